@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo test lint types lab bench arm64
+
+demo: .venv/runs
+	$(BIN)/wifiloc demo
+
+test: .venv/develops
+	$(BIN)/pytest --numprocesses auto
+
+lint: .venv/develops
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+# mypy cannot follow the folders' mapping into `wifiloc`, so it gets a tree of links.
+types: .venv/develops
+	mkdir -p build/types/wifiloc
+	ln -sfn ../../../agent ../../../positioning ../../../scanners build/types/wifiloc/
+	cd build/types && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p wifiloc
+
+lab: .venv/develops
+	tests/lab/run.sh
+
+bench: .venv/develops
+	$(BIN)/python benchmarks/speed.py
+
+arm64: .venv/develops
+	tests/lab/arm64.sh
+
+.venv/runs: pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(INSTALL) .
+	touch $@
+
+.venv/develops: .venv/runs
+	$(INSTALL) '.[dev]'
+	touch $@
