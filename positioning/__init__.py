@@ -1,0 +1,25 @@
+"""From scans to positions. Nothing here touches a radio, a socket or the terminal."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from wifiloc.positioning.errors import WifilocError
+from wifiloc.positioning.position import Position
+from wifiloc.positioning.scan import Reading, Scan
+
+if TYPE_CHECKING:
+    from wifiloc.positioning.model import Model
+
+__all__ = ["Position", "Reading", "Scan", "WifilocError", "load_model"]
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    """Open the trained model of a site folder, or a model file copied from one."""
+    from wifiloc.positioning.model import Model
+    from wifiloc.positioning.site import Site
+
+    where = Path(path)
+    return Model.load(where if where.is_file() or where.suffix == ".npz" else Site(where).model_path)

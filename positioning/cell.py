@@ -1,0 +1,56 @@
+"""A named spot in a place."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from wifiloc.positioning.position import Position
+
+UNNAMED_PLACE = ""  # the one place of a site whose user names none
+
+
+class Cell(Struct, frozen=True, array_like=True, gc=False):
+    place: str
+    name: str
+    x: float | None = None
+    y: float | None = None
+    floor: int | None = None
+    room: str | None = None  # as given; see `effective_room`
+
+    @property
+    def effective_room(self) -> str | None:
+        """A cell without coordinates is its own room unless one is given."""
+        return self.room or (self.name if self.x is None else None)
+
+    @property
+    def label(self) -> str:
+        return f"{self.place}/{self.name}" if self.place else self.name
+
+    def fix(
+        self,
+        x: float | None = None,
+        y: float | None = None,
+        *,
+        radius: float | None = None,
+        confidence: float | None = None,
+    ) -> Position:
+        """A fix in this cell, at its own coordinates unless finer ones are given."""
+        if x is None or y is None:
+            x, y = self.x, self.y
+        return Position(
+            state="fix",
+            place=self.place or None,
+            cell=self.name,
+            room=self.effective_room,
+            x=None if x is None else round(float(x), 2),
+            y=None if y is None else round(float(y), 2),
+            floor=self.floor,
+            radius=None if radius is None or x is None else round(float(radius), 2),
+            confidence=None if confidence is None else round(float(confidence), 3),
+        )
+
+
+def spot_name(x: float, y: float, floor: int | None) -> str:
+    """The name of the cell that holds scans with coordinates and no cell, such as `3,7.5@2`."""
+    name = ",".join(f"{round(axis, 3) + 0.0:.3f}".rstrip("0").rstrip(".") for axis in (x, y))
+    return name if floor is None else f"{name}@{floor}"

@@ -1,0 +1,29 @@
+"""The accuracy to expect, from survey scans that a fit had not seen."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from wifiloc.positioning.methods.base import HeldOut
+from wifiloc.positioning.summary import Expected
+from wifiloc.positioning.survey import Survey
+
+
+def expected_accuracy(survey: Survey, held_out: HeldOut) -> Expected | None:
+    if not len(held_out.rows):
+        return None
+    expected = Expected(split=held_out.split, optimistic=held_out.optimistic, scans=len(held_out.rows))
+    errors = np.hypot(*(held_out.xy - survey.xy[held_out.rows]).T)
+    if len(errors := errors[np.isfinite(errors)]):
+        expected.mean_error = float(errors.mean())
+        expected.median_error, expected.p90_error = np.quantile(errors, [0.5, 0.9]).tolist()
+    cells = survey.cells
+    pairs = [
+        (cells[true], cells[answer]) for true, answer in zip(survey.cell[held_out.rows], held_out.cell, strict=True)
+    ]
+    if rooms := [(a.place, a.effective_room) == (b.place, b.effective_room) for a, b in pairs if a.effective_room]:
+        expected.right_room = float(np.mean(rooms))
+    if len({cell.floor for cell in cells} - {None}) > 1:
+        floors = [(a.place, a.floor) == (b.place, b.floor) for a, b in pairs if a.floor is not None]
+        expected.right_floor = float(np.mean(floors)) if floors else None
+    return expected

@@ -1,0 +1,27 @@
+"""From a place's own metres to latitude and longitude."""
+
+from __future__ import annotations
+
+import math
+
+from msgspec import Struct
+
+ANCHORS_SETTING = "anchors"  # in the store: a dict of Anchor by place
+
+
+class Anchor(Struct, frozen=True, kw_only=True):
+    """One point of a place on the WGS 84 ellipsoid, and which way its axes point."""
+
+    x: float
+    y: float
+    lat: float
+    lon: float
+    bearing: float  # of the +y axis, in degrees clockwise from true north; +x is 90° further
+
+    def lat_lon(self, x: float, y: float) -> tuple[float, float]:
+        from geographiclib.geodesic import Geodesic
+
+        east, north = x - self.x, y - self.y
+        azimuth = self.bearing + math.degrees(math.atan2(east, north))
+        end = Geodesic.WGS84.Direct(self.lat, self.lon, azimuth, math.hypot(east, north))
+        return round(end["lat2"], 8), round(end["lon2"], 8)

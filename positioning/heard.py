@@ -1,0 +1,82 @@
+"""A scan as methods see it: fresh readings, by the survey's AP numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wifiloc.positioning.scan import Reading, Scan, oldest_fresh_age
+
+UNKNOWN_FREQ = 0
+REMEMBERED_CHANNEL_SETS = 32  # a daemon uses two or three; other programs' scans can bring any number
+
+
+class Heard(NamedTuple):
+    ap: NDArray[np.intp]  # the surveyed APs that were heard, each once
+    rssi: NDArray[np.float32]  # dBm
+    age: Sequence[float]  # seconds before `time`; 0 where not known
+    scanned: NDArray[np.bool_] | None  # for every surveyed AP, whether its channel was scanned; None if all were
+    strangers: Sequence[Reading] = ()  # APs that the survey does not have
+    time: float | None = None
+    device: str | None = None
+
+
+class ApIndex:
+    """The surveyed APs, numbered from 0, and the channel that each was last heard on."""
+
+    def __init__(self, bssids: Sequence[str], freqs: NDArray[np.int32]) -> None:
+        self.bssids = bssids
+        self.freqs = freqs  # MHz, or UNKNOWN_FREQ
+        self.numbers = {bssid: number for number, bssid in enumerate(bssids)}
+        self._scanned: dict[tuple[int, ...], NDArray[np.bool_] | None] = {}
+
+    def __len__(self) -> int:
+        return len(self.bssids)
+
+    def hear(self, scan: Scan) -> Heard:
+        oldest, numbers = oldest_fresh_age(scan.duration), self.numbers
+        aps, levels, ages, strangers = [], [], [], []
+        for reading in scan.aps:
+            age = reading.age or 0.0
+            if age > oldest:
+                continue
+            if (number := numbers.get(reading.bssid)) is None:
+                strangers.append(reading)
+            else:
+                aps.append(number)
+                levels.append(reading.rssi)
+                ages.append(age)
+        return Heard(
+            np.array(aps, dtype=np.intp),
+            np.array(levels, dtype=np.float32),
+            ages,
+            self.scanned(scan.channels),
+            strangers,
+            scan.time,
+            scan.device,
+        )
+
+    def scanned(self, channels: tuple[int, ...] | None) -> NDArray[np.bool_] | None:
+        """Which APs a scan of these channels could have heard. Equal channels give the same array: do not change it."""
+        if not channels:
+            return None
+        if channels not in self._scanned:
+            if len(self._scanned) >= REMEMBERED_CHANNEL_SETS:
+                self._scanned.clear()
+            mask = np.isin(self.freqs, (UNKNOWN_FREQ, *channels))
+            self._scanned[channels] = None if mask.all() else mask
+        return self._scanned[channels]
+
+    def follow(self, scan: Scan) -> dict[int, int]:
+        """Note the APs that this scan heard on a new channel. Returns their former frequencies by AP number."""
+        former = {}
+        for reading in scan.aps:
+            number = self.numbers.get(reading.bssid)
+            if number is not None and reading.freq and reading.freq != self.freqs[number]:
+                former[number] = int(self.freqs[number])
+                self.freqs[number] = reading.freq
+                self._scanned.clear()
+        return former

@@ -1,0 +1,13 @@
+"""Bounds on input, far above real use. Past them input is refused; docs/limits.md lists them for users."""
+
+MAX_APS_PER_SCAN = 4096  # the busiest public survey hears under 700
+MAX_CHANNELS_PER_SCAN = 512  # 2.4, 5 and 6 GHz together have about 110
+MAX_NAME_CHARS = 256  # cell, room, place, device and AP names
+MAX_COORDINATE_M = 1e8  # projected coordinates reach 2e7
+MAX_FLOOR = 1000
+MAX_FREQ_MHZ = 100_000  # 60 GHz Wi-Fi fits; a frequency in Hz or kHz does not
+MAX_TIME_S = 1e11  # the year 5138; a time in milliseconds is past it
+MAX_SPAN_S = 1e6  # a scan's duration or a reading's age: 11 days
+WEAKEST_RSSI_DBM = -128.0  # drivers report a signed byte
+MAX_LINE_BYTES = 1 << 20  # a scan of MAX_APS_PER_SCAN readings fits
+MAX_FILE_BYTES = 4 << 30  # after decompression; a 200,000-scan campus takes 0.4 GB

@@ -1,0 +1,117 @@
+"""The Method seam: fit a survey, save as plain arrays, locate k scans."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.health import MapHealth
+from wifiloc.positioning.heard import ApIndex, Heard
+from wifiloc.positioning.position import Position
+
+if TYPE_CHECKING:
+    from wifiloc.positioning.survey import Survey
+
+Arrays = Mapping[str, NDArray[Any]]
+
+WINDOW_GAP_S = 30.0  # after a longer silence, earlier scans may be from anywhere
+
+
+class Params(Struct, kw_only=True, forbid_unknown_fields=True):
+    """A method's settings are the fields of its subclass, each with a default."""
+
+
+P = TypeVar("P", bound=Params)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Survey scans that were located by a fit that had not seen them."""
+
+    split: str  # what was held out, as in "held-out cells"
+    optimistic: bool  # whether real use will be worse, as when one visit is both fitted and tested
+    rows: NDArray[np.integer[Any]]  # scan numbers in the survey
+    cell: NDArray[np.integer[Any]]  # the answer for each: a number in `survey.cells`
+    xy: NDArray[np.floating[Any]]  # and its coordinates, or NaN
+
+
+@dataclass(frozen=True)
+class Fit:
+    arrays: Arrays  # numbers only: they are saved without pickle
+    held_out: HeldOut | None = None
+    ignored: Mapping[int, str] = field(default_factory=dict)  # the reason for each AP number that does not count
+
+
+class Tracker(Protocol):
+    """Follows one device from scan to scan."""
+
+    def update(self, heard: Heard) -> Position:
+        """The position now. It also gets the scans that heard no surveyed AP."""
+
+    def restart(self) -> None:
+        """Forget where the device was, but not what was learned about it and the building."""
+
+    def health(self) -> MapHealth: ...
+
+
+class Method(ABC, Generic[P]):
+    """Built from saved arrays, with numpy alone. `Cell.fix` and `Position.doubted` make its answers."""
+
+    params_type: type[P]
+    k = 1  # how many scans a position should rest on, unless the user says
+
+    def __init__(self, arrays: Arrays, params: P, cells: Sequence[Cell], aps: ApIndex) -> None:
+        self.arrays = arrays
+        self.params = params
+        self.cells = cells
+        self.aps = aps
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, survey: Survey, params: P) -> Fit:
+        """Raises WifilocError, with the reason, for a site that the method cannot serve."""
+
+    @abstractmethod
+    def locate(self, scans: Sequence[Heard]) -> Position:
+        """One position from scans taken at one spot, each of which heard a surveyed AP. It keeps no state."""
+
+    def tracker(self) -> Tracker:
+        return WindowTracker(self)
+
+
+def nothing_surveyed_heard() -> Position:
+    return Position(state="unknown", reason="no surveyed access point was heard")
+
+
+class WindowTracker:
+    """Locates the last k scans, for methods with no motion model of their own."""
+
+    def __init__(self, method: Method[Any]) -> None:
+        self._method = method
+        self._window: deque[Heard] = deque(maxlen=method.k)
+
+    def update(self, heard: Heard) -> Position:
+        if not len(heard.ap):
+            self.restart()
+            return nothing_surveyed_heard()
+        last = self._window[-1].time if self._window else None
+        if last is not None and heard.time is not None and not 0 <= heard.time - last <= WINDOW_GAP_S:
+            self.restart()
+        self._window.append(heard)
+        position = self._method.locate(list(self._window))
+        position.scans = len(self._window)
+        return position
+
+    def restart(self) -> None:
+        self._window.clear()
+
+    def health(self) -> MapHealth:
+        return MapHealth()

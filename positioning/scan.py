@@ -1,0 +1,149 @@
+"""One scan: what a radio heard, and, in a survey, where."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import re
+import unicodedata
+from collections.abc import Collection, Mapping
+from functools import lru_cache
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from wifiloc.positioning import limits
+from wifiloc.positioning.errors import BadInput
+
+Name = Annotated[str, Meta(max_length=limits.MAX_NAME_CHARS)]
+Metres = Annotated[float, Meta(ge=-limits.MAX_COORDINATE_M, le=limits.MAX_COORDINATE_M)]
+Floor = Annotated[int, Meta(ge=-limits.MAX_FLOOR, le=limits.MAX_FLOOR)]
+Megahertz = Annotated[int, Meta(ge=0, le=limits.MAX_FREQ_MHZ)]
+Seconds = Annotated[float, Meta(ge=0, le=limits.MAX_SPAN_S)]
+
+LABELS = ("place", "cell", "room", "device", "id", "visit")
+FRESH_WITHOUT_DURATION_S = 4.0  # about one sweep by a phone; older readings came from its cache
+FRESH_SLACK_S = 0.05  # the kernel stamps readings in jiffies, and traces round ages
+OPT_OUT_SUFFIX = "_nomap"
+
+_MAC = re.compile(
+    r"[0-9a-f]{1,2}(?:[:\-. _][0-9a-f]{1,2}){5}|[0-9a-f]{4}(?:[.\-:][0-9a-f]{4}){2}|[0-9a-f]{6}[-:]?[0-9a-f]{6}"
+)
+
+
+@lru_cache(maxsize=1 << 14)
+def canonical_bssid(text: str) -> str:
+    """A MAC address in any usual spelling as `aa:bb:cc:dd:ee:ff`; any other name as it is."""
+    name = text.strip()
+    if not _MAC.fullmatch(name.lower()):
+        return name
+    groups = re.findall("[0-9a-f]+", name.lower())
+    return bytes.fromhex("".join(group.zfill(2) for group in groups)).hex(":")
+
+
+def clean_label(text: str) -> str:
+    """One spelling for names that look the same."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def ssid_text(raw: bytes) -> str | None:
+    """An SSID is any bytes; a hidden one is empty or all zeros."""
+    return raw.decode(errors="backslashreplace") if raw.strip(b"\0") else None
+
+
+class Reading(Struct, omit_defaults=True, gc=False):
+    """One access point as heard in one scan."""
+
+    bssid: Name
+    rssi: float  # dBm
+    freq: Megahertz | None = None
+    ssid: Name | None = None
+    age: Seconds | None = None  # how long before the scan's end it was heard
+
+
+class Scan(Struct, omit_defaults=True, kw_only=True, gc=False):
+    """The fields of a trace line. Make one from outside data with `from_dict`, which checks it."""
+
+    time: Annotated[float, Meta(ge=0, le=limits.MAX_TIME_S)] | None = None  # Unix time when the scan ended
+    duration: Seconds | None = None
+    device: Name | None = None
+    id: Name | None = None
+    visit: Name | None = None
+    place: Name | None = None
+    cell: Name | None = None
+    room: Name | None = None
+    x: Metres | None = None
+    y: Metres | None = None
+    floor: Floor | None = None
+    channels: Annotated[tuple[Megahertz, ...], Meta(max_length=limits.MAX_CHANNELS_PER_SCAN)] | None = None
+    aps: Annotated[list[Reading], Meta(max_length=limits.MAX_APS_PER_SCAN)]
+
+    @staticmethod
+    def from_dict(fields: Mapping[str, Any]) -> Scan:
+        """Check a trace line's fields, and leave out what is no reading."""
+        return parse_scan(fields)[0]
+
+    def to_dict(self) -> dict[str, Any]:
+        fields: dict[str, Any] = msgspec.to_builtins(self)
+        return fields
+
+    def to_json(self) -> bytes:
+        return msgspec.json.encode(self)
+
+    def derived_id(self, origin: str | None = None) -> str:
+        """An id that relabelling does not change. `origin` stands in for the time of a scan that has none."""
+        readings = sorted([(ap.bssid, ap.rssi + 0.0) for ap in self.aps])
+        identity = msgspec.msgpack.encode((origin if self.time is None else self.time + 0.0, self.device, readings))
+        return hashlib.blake2b(identity, digest_size=12).hexdigest()
+
+    def without_opted_out(self, allowed: Collection[str] = ()) -> Scan:
+        """Drop APs whose owners ask not to be mapped, but for the `allowed` SSIDs and BSSIDs."""
+        kept = [
+            ap
+            for ap in self.aps
+            if not (ap.ssid and ap.ssid.endswith(OPT_OUT_SUFFIX)) or ap.ssid in allowed or ap.bssid in allowed
+        ]
+        return self if len(kept) == len(self.aps) else replace(self, aps=kept)
+
+
+def oldest_fresh_age(duration: float | None) -> float:
+    """Readings older than this many seconds were not heard during the scan."""
+    return duration + FRESH_SLACK_S if duration else FRESH_WITHOUT_DURATION_S
+
+
+def parse_scan(fields: object) -> tuple[Scan, int]:
+    """The one way in for outside data: a checked scan, and how many impossible readings it lost."""
+    if not isinstance(fields, Mapping):
+        raise BadInput('a scan must be an object with an "aps" list')
+    labels = {key: _label(fields[key]) for key in LABELS if key in fields}
+    try:
+        scan = msgspec.convert({**fields, **labels}, Scan, strict=False)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise BadInput(str(error)) from None
+    if (scan.x is None) != (scan.y is None):
+        raise BadInput("x and y must be given together")
+    impossible = 0
+    freshest: dict[str, Reading] = {}
+    for ap in scan.aps:
+        ap.bssid = canonical_bssid(ap.bssid)
+        if not (limits.WEAKEST_RSSI_DBM <= ap.rssi < 0 and ap.bssid):
+            impossible += 1
+        elif (twin := freshest.get(ap.bssid)) is None or _staleness(ap) < _staleness(twin):
+            freshest[ap.bssid] = ap
+    scan.aps = list(freshest.values())
+    return scan, impossible
+
+
+def _staleness(ap: Reading) -> tuple[float, float]:
+    return ap.age or 0.0, -ap.rssi
+
+
+def _label(value: object) -> object:
+    if isinstance(value, str):
+        return clean_label(value) or None
+    # People write `"cell": 42`, and data frames turn that into 42.0.
+    if type(value) is float and math.isfinite(value):
+        return str(value).removesuffix(".0")
+    return str(value) if type(value) is int else value

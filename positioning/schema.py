@@ -1,0 +1,42 @@
+"""The survey's layout in SQLite. Every later version must open what a released one wrote."""
+
+import struct
+
+VERSION = 1  # PRAGMA user_version
+APPLICATION_ID = 0x57694C6F  # "WiLo"
+
+# scans.readings is a run of these: beacons.id, the level in hundredths of a dBm, and the age in ms or NO_AGE.
+READING = struct.Struct("<Ihi")
+READING_FIELDS = [("beacon", "<u4"), ("centi_dbm", "<i2"), ("age_ms", "<i4")]
+NO_AGE = -1
+
+TABLES = [
+    """CREATE TABLE cells (
+        id INTEGER PRIMARY KEY,
+        place TEXT NOT NULL,
+        name TEXT NOT NULL,
+        x REAL, y REAL, floor INTEGER, room TEXT,
+        removed INTEGER NOT NULL DEFAULT 0,
+        UNIQUE (place, name)
+    )""",
+    """CREATE TABLE beacons (
+        id INTEGER PRIMARY KEY,
+        bssid TEXT NOT NULL,
+        freq INTEGER,
+        ssid TEXT
+    )""",
+    """CREATE TABLE scans (
+        seq INTEGER PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        visit TEXT NOT NULL,
+        cell INTEGER NOT NULL REFERENCES cells,
+        x REAL, y REAL,                      -- only where the scan was not taken at its cell's coordinates
+        time REAL, duration REAL, device TEXT,
+        channels TEXT,                       -- a JSON list of MHz
+        pending INTEGER NOT NULL DEFAULT 0,  -- taken by a check: kept, but not trained on yet
+        removed INTEGER NOT NULL DEFAULT 0,  -- a tombstone, so that a merge does not bring it back
+        readings BLOB NOT NULL
+    )""",
+    "CREATE INDEX scans_by_cell ON scans (cell, removed, pending)",
+    "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)",  # values are JSON
+]
