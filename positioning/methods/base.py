@@ -46,8 +46,9 @@ class HeldOut:
 @dataclass(frozen=True)
 class Fit:
     arrays: Arrays  # numbers only: they are saved without pickle
-    held_out: HeldOut | None = None
+    held_out: HeldOut | None = None  # without it, training holds scans out and fits again
     ignored: Mapping[int, str] = field(default_factory=dict)  # the reason for each AP number that does not count
+    params: Params | None = None  # the given ones, completed with those that the fit chose
 
 
 class Tracker(Protocol):
@@ -67,6 +68,9 @@ class Method(ABC, Generic[P]):
 
     params_type: type[P]
     k = 1  # how many scans a position should rest on, unless the user says
+    needs_sweeps = True  # False if scans of the best few channels serve it about as well as full sweeps
+    cleaning = "none"  # its cleaning rule, unless the user names one
+    trains_with: tuple[str, ...] = ()  # slow imports of `fit`, so that a timing can leave them out
 
     def __init__(self, arrays: Arrays, params: P, cells: Sequence[Cell], aps: ApIndex) -> None:
         self.arrays = arrays
@@ -91,23 +95,38 @@ def nothing_surveyed_heard() -> Position:
     return Position(state="unknown", reason="no surveyed access point was heard")
 
 
+class Window:
+    """The last k scans, as long as they follow each other closely and hear surveyed APs."""
+
+    def __init__(self, k: int) -> None:
+        self._scans: deque[Heard] = deque(maxlen=k)
+
+    def add(self, heard: Heard) -> list[Heard]:
+        if not len(heard.ap):
+            self.clear()
+            return []
+        last = self._scans[-1].time if self._scans else None
+        if last is not None and heard.time is not None and not 0 <= heard.time - last <= WINDOW_GAP_S:
+            self.clear()
+        self._scans.append(heard)
+        return list(self._scans)
+
+    def clear(self) -> None:
+        self._scans.clear()
+
+
 class WindowTracker:
     """Locates the last k scans, for methods with no motion model of their own."""
 
     def __init__(self, method: Method[Any]) -> None:
         self._method = method
-        self._window: deque[Heard] = deque(maxlen=method.k)
+        self._window = Window(method.k)
 
     def update(self, heard: Heard) -> Position:
-        if not len(heard.ap):
-            self.restart()
+        if not (scans := self._window.add(heard)):
             return nothing_surveyed_heard()
-        last = self._window[-1].time if self._window else None
-        if last is not None and heard.time is not None and not 0 <= heard.time - last <= WINDOW_GAP_S:
-            self.restart()
-        self._window.append(heard)
-        position = self._method.locate(list(self._window))
-        position.scans = len(self._window)
+        position = self._method.locate(scans)
+        position.scans = len(scans)
         return position
 
     def restart(self) -> None:
