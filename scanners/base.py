@@ -30,6 +30,7 @@ class ScannerOptions(NamedTuple):
     interface: str | None = None  # None lets the scanner find one
     active: bool = False  # send probe requests: quicker, but it broadcasts the device's address
     path: Path | None = None  # the file to replay
+    quality_scale: str | None = None  # of a replayed whereami folder
     speed: float = 1.0  # of a replay or simulation, as a multiple of real time
     loop: bool = False
 
