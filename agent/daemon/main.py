@@ -1,0 +1,113 @@
+"""The daemon's parts, put together and run."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any
+
+from wifiloc.agent import __version__
+from wifiloc.agent.daemon.board import Board
+from wifiloc.agent.daemon.clients import Clients, Connection
+from wifiloc.agent.daemon.clock import Clock
+from wifiloc.agent.daemon.listener import listening_socket
+from wifiloc.agent.daemon.locator import Locator
+from wifiloc.agent.daemon.scanning import ScanLoop
+from wifiloc.agent.daemon.supervisor import Supervisor
+from wifiloc.agent.outputs.base import Outputs
+from wifiloc.agent.protocol import Hello, Status
+from wifiloc.agent.settings import Settings
+from wifiloc.positioning.position import Position
+from wifiloc.positioning.site import Site
+from wifiloc.scanners.base import Scanner
+
+log = logging.getLogger(__name__)
+
+HEARTBEAT_S = 2.0  # how often a state without a position is repeated, and a resume or new model looked for
+# From 3.13 on, asyncio would unlink the socket's path on closing, even systemd's.
+KEEP_PATH: dict[str, Any] = {"cleanup_socket": False} if sys.version_info >= (3, 13) else {}
+
+
+class Daemon:
+    def __init__(
+        self,
+        settings: Settings,
+        scanner_name: str,
+        new_scanner: Callable[[], Scanner],
+        supervisor: Supervisor | None = None,
+        clock: Clock | None = None,
+    ) -> None:
+        site = Site(settings.site)
+        hello = Hello(version=__version__, scanner=scanner_name, site=str(site.folder), live=new_scanner().live)
+        self._socket_path = settings.socket
+        self._supervisor = supervisor or Supervisor()
+        self._clock = clock or Clock()
+        self._started = self._clock.now()
+        self._locator = Locator(site.model_path)
+        self.board = Board(self._clock)
+        self.board.listeners.append(self._tell_supervisor)
+        self._clients = Clients(hello, self.board, self._clock, self.status)
+        self._outputs = Outputs(settings, self.board)
+        self._scanning = ScanLoop(
+            settings, new_scanner, self._locator, self.board, self._clients, self._clock, self._supervisor.alive
+        )
+        self.listening = asyncio.Event()
+
+    async def run(self) -> None:
+        """Until cancelled, or a recording ends."""
+        inherited = self._supervisor.inherited_socket()
+        with nullcontext(inherited) if inherited else listening_socket(self._socket_path) as listener:
+            self._scanning.look_around()
+            server = await asyncio.get_running_loop().create_unix_server(
+                lambda: Connection(self._clients), sock=listener, backlog=socket.SOMAXCONN, **KEEP_PATH
+            )
+            log.info("listening on %s", listener.getsockname())
+            self._supervisor.ready()
+            self.listening.set()
+            tasks = [asyncio.create_task(job) for job in (self._scanning.run(), self._beat(), self._outputs.run())]
+            try:
+                done, _ = await asyncio.wait(tasks[:2], return_when=asyncio.FIRST_COMPLETED)
+                done.pop().result()
+            finally:
+                self._supervisor.stopping()
+                server.close()
+                for task in tasks:
+                    task.cancel()
+                await asyncio.gather(*tasks, return_exceptions=True)
+                await self._clients.close()
+
+    def status(self) -> Status:
+        scanning, model, track = self._scanning, self._locator.model, self._locator.track
+        scanner = scanning.scanner
+        return Status(
+            uptime=round(self._clock.now() - self._started, 1),
+            scans=scanning.scans,
+            clients=len(self._clients.connections),
+            interface=scanner.interface if scanner else None,
+            notice=scanner.notice if scanner else None,
+            channels=list(scanning.plan.channels) if scanning.plan and scanning.plan.channels else None,
+            interval=round(scanning.pace.pause, 1) if model and scanner and not scanner.paced else None,
+            model_trained=model.summary.trained if model else None,
+            health=track.health() if track else None,
+            outputs=self._outputs.states,
+            position=self.board.current(),
+        )
+
+    async def _beat(self) -> None:
+        while True:
+            await asyncio.sleep(HEARTBEAT_S)
+            self._clients.drop_closed()
+            self._scanning.look_around()
+            shown = self.board.current()
+            if shown is None:
+                self.board.post_state("stale", "waiting for the first scan")
+            elif shown.valid_for is None:
+                self.board.post_state(shown.state, shown.reason)
+
+    def _tell_supervisor(self, position: Position, _: Position) -> None:
+        # Anyone can read a unit's status, so it must not even say whether the device is at home.
+        self._supervisor.status("locating" if position.valid_for else f"{position.state}: {position.reason}")

@@ -1,0 +1,52 @@
+"""What systemd is told, and what it hands over. Without systemd, all of it does nothing."""
+
+from __future__ import annotations
+
+import logging
+import os
+import socket
+
+from wifiloc.positioning.errors import WifilocError
+
+
+class Supervisor:
+    def __init__(self) -> None:
+        self._systemd = None
+        self._status = ""
+        if "NOTIFY_SOCKET" in os.environ or os.environ.get("LISTEN_PID") == str(os.getpid()):
+            try:
+                from systemd import daemon
+            except ImportError:
+                raise WifilocError("running under systemd needs systemd-python: install the `systemd` extra") from None
+            self._systemd = daemon
+
+    def log_handler(self) -> logging.Handler:
+        if self._systemd and "JOURNAL_STREAM" in os.environ:
+            from systemd.journal import JournalHandler
+
+            handler: logging.Handler = JournalHandler(SYSLOG_IDENTIFIER="wifiloc")
+            return handler
+        return logging.StreamHandler()
+
+    def inherited_socket(self) -> socket.socket | None:
+        descriptors = self._systemd.listen_fds() if self._systemd else []
+        return socket.socket(fileno=descriptors[0]) if descriptors else None
+
+    def ready(self) -> None:
+        self._notify("READY=1")
+
+    def alive(self) -> None:
+        """The scan loop calls this at least once a minute."""
+        self._notify("WATCHDOG=1")
+
+    def status(self, text: str) -> None:
+        if text != self._status:
+            self._status = text
+            self._notify(f"STATUS={' '.join(text.split())}")
+
+    def stopping(self) -> None:
+        self._notify("STOPPING=1")
+
+    def _notify(self, state: str) -> None:
+        if self._systemd:
+            self._systemd.notify(state)

@@ -1,0 +1,1 @@
+"""Positions for other software. `base.py` says what an output provides."""

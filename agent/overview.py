@@ -1,0 +1,53 @@
+"""The state of the survey, the model and the daemon, gathered without numpy."""
+
+from __future__ import annotations
+
+from msgspec import Struct, field
+
+from wifiloc.agent.client import Client
+from wifiloc.agent.protocol import Hello, Status
+from wifiloc.agent.settings import Settings
+from wifiloc.positioning.errors import WifilocError
+from wifiloc.positioning.site import Site
+from wifiloc.positioning.store import HOW_TO_START, Store
+from wifiloc.positioning.summary import Summary, read_summary
+
+
+class SurveySize(Struct):
+    scans: int
+    cells: int
+    places: int
+    revision: int
+
+
+class Overview(Struct, omit_defaults=True):
+    site: str
+    socket: str
+    survey: SurveySize | None = None
+    model: Summary | None = None
+    hello: Hello | None = None
+    daemon: Status | None = None
+    problems: dict[str, str] = field(default_factory=dict)  # why "survey", "model" or "daemon" is missing
+
+
+def take_overview(settings: Settings) -> Overview:
+    site = Site(settings.site)
+    overview = Overview(str(site.folder), str(settings.socket))
+    try:
+        with Store.open(site) as store:
+            if (counts := store.counts()).scans:
+                overview.survey = SurveySize(*counts, store.revision)
+            else:
+                overview.problems["survey"] = f"no scans yet: {HOW_TO_START}"
+    except WifilocError as error:
+        overview.problems["survey"] = str(error)
+    try:
+        overview.model = read_summary(site.model_path)
+    except WifilocError as error:
+        overview.problems["model"] = str(error)
+    try:
+        with Client(settings.socket) as client:
+            overview.hello, overview.daemon = client.hello, client.status()
+    except WifilocError as error:
+        overview.problems["daemon"] = str(error)
+    return overview

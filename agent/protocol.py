@@ -1,0 +1,59 @@
+"""The socket's messages: JSON Lines, told apart by `type`. docs/protocol.md is their reference."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import msgspec
+from msgspec import Struct, field
+
+from wifiloc.positioning.health import MapHealth
+from wifiloc.positioning.position import Position
+from wifiloc.positioning.scan import Scan
+
+PROTOCOL = 1
+MAX_REQUEST_BYTES = 4096  # the longest request takes 25
+
+
+class Hello(Struct, kw_only=True, tag="hello"):
+    protocol: int = PROTOCOL
+    version: str
+    scanner: str
+    site: str
+    live: bool = True  # False while replaying or simulating
+
+
+class Status(Struct, kw_only=True, omit_defaults=True, tag="status"):
+    uptime: float  # seconds
+    scans: int
+    clients: int
+    interface: str | None = None
+    notice: str | None = None  # how the scanner is limited, and the way to lift that
+    channels: list[int] | None = None  # those scanned between sweeps; None if all
+    interval: float | None = None  # the present pause between scans, in seconds
+    model_trained: float | None = None  # Unix time
+    health: MapHealth | None = None
+    outputs: dict[str, str] = field(default_factory=dict)
+    position: Position | None = None
+
+
+class Sweep(Struct, tag="scan"):
+    scan: Scan
+
+
+class Refusal(Struct, tag="error"):
+    reason: str
+
+
+class Request(Struct):
+    type: Literal["status", "scans", "untracked"]
+
+
+Message = Hello | Position | Status | Sweep | Refusal
+
+decode_message = msgspec.json.Decoder(Message).decode
+decode_request = msgspec.json.Decoder(Request).decode
+
+
+def line(message: Message | Request) -> bytes:
+    return msgspec.json.encode(message) + b"\n"
