@@ -1,8 +1,24 @@
+import os
+import subprocess
+import sys
+import time
 from pathlib import Path
 
+import msgspec
 import pytest
+from hypothesis import settings
+
+from wifiloc.positioning.intake import add_scans
+from wifiloc.positioning.site import Site
+from wifiloc.positioning.store import Store
+from wifiloc.positioning.training import train
+from wifiloc.scanners.simulated import Building
 
 ROOT = Path(__file__).parent.parent
+COMMAND = Path(sys.executable).with_name("wifiloc")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
@@ -12,3 +28,114 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("the public data is not beside the checkout")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def private_environment(tmp_path_factory, monkeypatch):
+    """No test, nor a command that it starts, can reach the user's own settings, site or daemon."""
+    home = tmp_path_factory.mktemp("h")
+    for name in [name for name in os.environ if name.startswith("WIFILOC_")] + ["NOTIFY_SOCKET"]:
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("WIFILOC_CONFIG", os.devnull)
+    monkeypatch.setenv("WIFILOC_SITE", str(home / "site"))
+    monkeypatch.setenv("WIFILOC_SOCKET", str(home / "s"))
+    for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR"):
+        monkeypatch.setenv(name, str(home))
+
+
+@pytest.fixture
+def site(private_environment):
+    """The site that commands use by default; it does not exist yet."""
+    return Site(Path(os.environ["WIFILOC_SITE"]))
+
+
+@pytest.fixture
+def socket_path(private_environment):
+    """The socket that commands use by default."""
+    return Path(os.environ["WIFILOC_SOCKET"])
+
+
+@pytest.fixture
+def building():
+    return Building()
+
+
+@pytest.fixture
+def surveyed(site, building):
+    """The default site, with the simulated building surveyed and trained."""
+    with Store.open(site, create=True) as store:
+        add_scans(store, building.survey())
+    train(site)
+    return site
+
+
+@pytest.fixture
+def write_trace(tmp_path):
+    """Writes scans, or dicts, to a trace and returns its path."""
+
+    def write(scans, name="trace.jsonl"):
+        path = tmp_path / name
+        path.write_bytes(b"".join(msgspec.json.encode(scan) + b"\n" for scan in scans))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def wifiloc():
+    """Runs the installed command, and checks its exit status (`status=None`: any) and that it shows no traceback."""
+
+    def run(*words, status=0, **options):
+        done = subprocess.run([COMMAND, *map(str, words)], capture_output=True, text=True, timeout=240, **options)
+        assert "Traceback" not in done.stderr, done.stderr
+        assert status in (None, done.returncode), done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def spawn():
+    """Starts the command in the background, with pipes. It is killed when the test ends."""
+    started = []
+
+    def start(*words, **options):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        started.append(subprocess.Popen([COMMAND, *map(str, words)], **pipes | options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        with process:
+            process.wait()
+
+
+@pytest.fixture
+def start_daemon(spawn):
+    """Starts `wifiloc daemon` on the default socket, and returns once it listens."""
+
+    def start(*words, **options):
+        process = spawn("daemon", *words, **options)
+        lines = []
+        for line in process.stderr:
+            if line.startswith("listening on"):
+                return process
+            lines.append(line)
+        pytest.fail(f"the daemon did not start: {''.join(lines)}")
+
+    return start
+
+
+@pytest.fixture
+def eventually():
+    """Waits until a function returns something true, and returns that."""
+
+    def wait(condition, seconds=60):
+        deadline = time.monotonic() + seconds
+        while not (result := condition()):
+            assert time.monotonic() < deadline, "waited in vain"
+            time.sleep(0.02)
+        return result
+
+    return wait

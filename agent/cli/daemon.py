@@ -1,0 +1,50 @@
+from __future__ import annotations
+
+import click
+
+from wifiloc.agent.cli.options import Number, current_settings
+from wifiloc.agent.cli.sources import source_options
+from wifiloc.agent.sources import Wanted
+
+PAUSE = Number(0, 3600)
+
+
+@click.command()
+@click.option("--interval", type=PAUSE, metavar="S", help="Seconds between scans on the move.  [default: 2]")
+@click.option("--max-interval", type=PAUSE, metavar="S", help="Seconds between scans at rest.  [default: 10]")
+@click.option("--speed", type=Number(0, min_open=True), default=1.0, metavar="N", help="Replay N times as fast.")
+@click.option("--loop", is_flag=True, help="Replay again and again.")
+@source_options
+def daemon(interval: float | None, max_interval: float | None, speed: float, loop: bool, wanted: Wanted) -> None:
+    """Serve positions on a Unix socket.
+
+    \b
+    Example:
+      wifiloc daemon
+      wifiloc daemon --replay walk.jsonl --speed 10
+    """
+    import asyncio
+    import logging
+    import signal
+    from contextlib import suppress
+    from functools import partial
+
+    from wifiloc.agent.daemon.main import Daemon
+    from wifiloc.agent.daemon.supervisor import Supervisor
+
+    settings = current_settings(interval=interval, max_interval=max_interval)
+    wanted = wanted._replace(speed=speed, loop=loop)
+    supervisor = Supervisor()
+    logging.basicConfig(format="%(message)s", handlers=[supervisor.log_handler()])
+    logging.getLogger("wifiloc").setLevel(logging.INFO)
+
+    async def serve() -> None:
+        server = Daemon(settings, wanted.scanner_name(settings), partial(wanted.new_scanner, settings), supervisor)
+        running = asyncio.create_task(server.run())
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            # A second signal must not interrupt the giving back of the radio.
+            asyncio.get_running_loop().add_signal_handler(number, lambda: running.cancelling() or running.cancel())
+        with suppress(asyncio.CancelledError):
+            await running
+
+    asyncio.run(serve())

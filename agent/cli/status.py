@@ -1,0 +1,89 @@
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from wifiloc.agent.cli.options import current_settings, json_option
+from wifiloc.agent.cli.terminal import show, show_json
+from wifiloc.agent.text import count, describe, describe_accuracy, span
+
+if TYPE_CHECKING:
+    from wifiloc.agent.overview import Overview
+
+NAMED_APS = 4  # for each reason, so that it all fits one screen; --json has every one
+
+Rows = Iterator[tuple[str, str]]
+
+
+@click.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show the health of the survey, the model and the daemon.
+
+    \b
+    Example:
+      wifiloc status
+    """
+    from wifiloc.agent.overview import take_overview
+
+    overview = take_overview(current_settings())
+    if as_json:
+        show_json(overview)
+        return
+    for name, text in (*_site_rows(overview), *_daemon_rows(overview), *_map_rows(overview)):
+        show(f"{name:10}{text}")
+
+
+def _site_rows(overview: Overview) -> Rows:
+    yield "Site", overview.site
+    if survey := overview.survey:
+        places = f" of {count(survey.places, 'place')}" if survey.places > 1 else ""
+        yield "Survey", f"{count(survey.scans, 'scan')} in {count(survey.cells, 'cell')}{places}"
+    else:
+        yield "Survey", overview.problems["survey"]
+    if model := overview.model:
+        age = span(time.time() - model.trained)
+        yield "Model", f"{model.method}, {count(model.cells, 'cell')}, {count(model.aps, 'AP')}, trained {age} ago"
+        if survey and survey.revision != model.revision:
+            yield "", "the survey has changed since: run `wifiloc train`"
+        if model.expected:
+            yield "Expect", describe_accuracy(model.expected)
+    else:
+        yield "Model", overview.problems["model"]
+
+
+def _daemon_rows(overview: Overview) -> Rows:
+    hello, daemon = overview.hello, overview.daemon
+    if not (hello and daemon):
+        yield "Daemon", overview.problems["daemon"]
+        return
+    others = count(daemon.clients - 1, "client")
+    yield "Daemon", f"on {overview.socket}, up {span(daemon.uptime)}, {count(daemon.scans, 'scan')}, {others}"
+    if hello.site != overview.site:
+        yield "", f"it serves another site: {hello.site}"
+    parts = [f"{hello.scanner} on {daemon.interface}" if daemon.interface else hello.scanner]
+    if daemon.interval is not None:
+        channels = f"{', '.join(map(str, daemon.channels))} MHz" if daemon.channels else "all channels"
+        parts.append(f"scanning {channels} every {daemon.interval:g} s")
+    yield "Scanner", ", ".join(parts)
+    if daemon.notice:
+        yield "", daemon.notice
+    for name, state in daemon.outputs.items():
+        yield name.upper(), state
+    yield "Position", describe(daemon.position) if daemon.position else "waiting for the first scan"
+
+
+def _map_rows(overview: Overview) -> Rows:
+    health = overview.daemon.health if overview.daemon else None
+    if health and health.aged:
+        yield "Map", f"aged: {health.aged}"
+    by_reason = defaultdict(list)
+    for bssid, reason in (health.ignored if health else overview.model.ignored if overview.model else {}).items():
+        by_reason[reason].append(bssid)
+    for reason, bssids in by_reason.items():
+        more = f" and {len(bssids) - NAMED_APS} more" if len(bssids) > NAMED_APS else ""
+        yield "Ignored", f"{reason}: {', '.join(bssids[:NAMED_APS])}{more}"
