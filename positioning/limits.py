@@ -11,3 +11,4 @@ MAX_SPAN_S = 1e6  # a scan's duration or a reading's age: 11 days
 WEAKEST_RSSI_DBM = -128.0  # drivers report a signed byte
 MAX_LINE_BYTES = 1 << 20  # a scan of MAX_APS_PER_SCAN readings fits
 MAX_FILE_BYTES = 4 << 30  # after decompression; a 200,000-scan campus takes 0.4 GB
+MAX_LINES_WITHOUT_SCAN = 1 << 21  # a spreadsheet can save a million empty rows

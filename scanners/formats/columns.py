@@ -1,0 +1,95 @@
+"""The columns that tables may have, and the names and units that people give them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+from typing import Literal, NamedTuple
+
+from wifiloc.positioning.errors import BadInput
+from wifiloc.scanners.formats.source import quoted
+
+Kind = Literal["text", "metres", "floor", "time", "seconds", "dbm", "mhz"]
+
+# For each column, its headers in order of preference, in lower case without spaces or punctuation.
+COLUMNS: dict[str, tuple[Kind, str]] = {
+    "id": ("text", "scanuid"),
+    "scan": ("text", "scan scanid scanno scannumber scanindex fingerprintid fingerprint sampleid sample"),
+    "time": ("time", "time timestamp datetime unixtime epoch scantime stamp ts t date"),
+    "date": ("text", "date day"),
+    "duration": ("seconds", "duration"),
+    "device": ("text", "device deviceid devicename phoneid phone"),
+    "visit": ("text", "visit"),
+    "place": ("text", "place"),
+    "building": ("text", "building buildingid"),
+    "cell": ("text", "cell cellid cellname label location locationid locationname point pointid spot rp"),
+    "room": ("text", "room roomname roomid roomno roomnumber zone"),
+    "x": ("metres", "x posx xpos positionx xposition xcoord coordx xcoordinate ecoord easting longitude lon lng long"),
+    "y": ("metres", "y posy ypos positiony yposition ycoord coordy ycoordinate ncoord northing latitude lat"),
+    "floor": ("floor", "floor floorid floorno floornumber storey"),
+    "channels": ("text", "channels"),
+    "bssid": ("text", "bssid mac macaddress macaddr apmac ap apid accesspoint address"),
+    "rssi": ("dbm", "rssi rss dbm signal signalstrength signallevel strength level power"),
+    "freq": ("mhz", "freq frequency mhz"),
+    "ssid": ("text", "ssid essid"),
+    "age": ("seconds", "age"),
+}
+GEOGRAPHIC = {"longitude", "lon", "lng", "long", "latitude", "lat"}
+
+_METRES = dict.fromkeys(("m", "metre", "metres", "meter", "meters"), 1.0)
+_SECONDS = dict.fromkeys(("s", "sec", "secs", "seconds"), 1.0) | {"ms": 1e3, "us": 1e6, "µs": 1e6, "ns": 1e9}
+# How many of each unit make one of ours.
+UNITS: dict[Kind, dict[str, float]] = {
+    "metres": _METRES | {"cm": 100.0, "mm": 1000.0, "ft": 1 / 0.3048, "feet": 1 / 0.3048},
+    "time": _SECONDS | {"utc": 1.0, "unix": 1.0, "epoch": 1.0},
+    "seconds": _SECONDS,
+    "dbm": {"dbm": 1.0, "db": 1.0},
+    "mhz": {"mhz": 1.0, "ghz": 1e-3, "khz": 1e3, "hz": 1e6},
+}
+
+_BRACKETED = re.compile(r"(.{1,40}?)[(\[]([^()\[\]]*)[)\]]\W*")
+_WORD = re.compile(r"[^\W_]+")
+_ALL_UNITS = {unit for units in UNITS.values() for unit in units} | {"px", "pixels", "deg", "degrees"}
+
+
+class Column(NamedTuple):
+    name: str  # a key of COLUMNS
+    position: int
+    header: str  # as the file has it
+    alias: str
+    unit: str
+
+    @property
+    def kind(self) -> Kind:
+        return COLUMNS[self.name][0]
+
+    def per_unit(self) -> float:
+        units = UNITS.get(self.kind)
+        if units is None or not self.unit:
+            return 1.0
+        if self.unit not in units:
+            raise BadInput(f"the column {quoted(self.header)} must be in {next(iter(units))}, not {quoted(self.unit)}")
+        return units[self.unit]
+
+
+def alias_and_unit(header: str) -> tuple[str, str]:
+    """`Pos X (cm)` and `pos_x_cm` are both `("posx", "cm")`."""
+    name, unit = header.strip().lower(), ""
+    if bracketed := _BRACKETED.fullmatch(name):
+        name, unit = bracketed[1], bracketed[2].strip()
+    words = _WORD.findall(name)
+    if len(words) > 1 and words[-1] in _ALL_UNITS and not unit:
+        unit = words.pop()
+    return "".join(words), unit
+
+
+def find_columns(header: Sequence[str], wanted: Collection[str]) -> dict[str, Column]:
+    present = {}
+    for position, text in enumerate(header):
+        alias, unit = alias_and_unit(text)
+        present[alias] = position, text.strip(), alias, unit
+    found = {}
+    for name in wanted:
+        if match := next((present[alias] for alias in COLUMNS[name][1].split() if alias in present), None):
+            found[name] = Column(name, *match)
+    return found

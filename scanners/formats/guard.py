@@ -1,0 +1,29 @@
+"""Strangers' text in CSV: never a formula or an escape sequence, and read back exactly."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from urllib.parse import unquote
+
+_FORMULA = "[=+\\-@＝＋－＠]"
+# Controls, line breaks and changes of direction; a space that readers would trim; and a semicolon before a
+# formula, where a spreadsheet that separates with semicolons would start a cell.
+_ENCODED = rf"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff]|\s\Z|;(?=[\s\"]*+{_FORMULA})"
+_NEEDS_GUARD = re.compile(rf"\A(?:{_FORMULA}|['\s]|\Z)|{_ENCODED}")
+_NEEDS_ENCODING = re.compile(f"{_ENCODED}|%(?=[0-9A-Fa-f]{{2}})")
+
+
+@lru_cache(maxsize=1 << 14)
+def guard(text: str) -> str:
+    """An apostrophe makes a spreadsheet take the rest as text. After it, what is still unsafe is percent-encoded."""
+    if not _NEEDS_GUARD.search(text):
+        return text
+    return "'" + _NEEDS_ENCODING.sub(lambda unsafe: "%" + unsafe[0].encode().hex("%").upper(), text)
+
+
+def unguard(text: str) -> str:
+    """Undo `guard`. An apostrophe that it would not have put there is part of the name."""
+    if text.startswith("'") and guard(original := unquote(text[1:])) == text:
+        return original
+    return text

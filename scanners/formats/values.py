@@ -1,0 +1,108 @@
+"""Numbers and times as people and spreadsheets write them."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from wifiloc.positioning import limits
+from wifiloc.positioning.errors import BadInput
+
+MISSING = frozenset(("", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n"))
+YEAR_2001_S = 1e9  # a smaller time is counted from the start of a run, not from 1970
+
+_SIGNS = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ")
+_PLAIN = re.compile(r"[+-]?(?:\d+(?:([.,])\d*)?|([.,])\d+)(?:[eE][+-]?\d+)?")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d*)?")
+_ROUNDED_BY_SPREADSHEET = re.compile(r"\d(?:[.,]\d{1,5})?[eE]\+?\d+")
+_DATE = re.compile(r"(\d{1,4})([./-])(\d{1,2})\2(\d{1,4})(?:[ T,_]+(.+))?")
+_CLOCK = re.compile(r"(\d{1,2})(:[\d:.,]+) ?([AP]M)? ?(UTC|GMT|Z|[+-][\d:]+)?")
+
+
+class Notation:
+    """How one table writes numbers. Only `1,234` and `1.234` need to know; the rest speak for themselves."""
+
+    def __init__(self, delimiter: str, samples: Iterable[str]) -> None:
+        decimal, self._grouping = set(), set()
+        for sample in samples:
+            text = sample.strip().translate(_SIGNS)
+            plain, grouped = _PLAIN.fullmatch(text), _GROUPED.fullmatch(text)
+            if plain and not grouped:
+                decimal.add(plain[1] or plain[2])
+            elif grouped and not plain:
+                self._grouping.add(grouped[1])
+                decimal.add(grouped[2])
+        # Spreadsheets separate with semicolons exactly where the comma is the decimal mark.
+        self._decimal = decimal - {None} or {"," if delimiter == ";" else "."}
+
+    def number(self, written: str, *, small: bool = False) -> float:
+        """`small` says that the value cannot be in the thousands."""
+        text = written.translate(_SIGNS)
+        plain, grouped = _PLAIN.fullmatch(text), _GROUPED.fullmatch(text)
+        if plain and grouped and not small:
+            mark = grouped[1]
+            if (mark in self._decimal) == (mark in self._grouping):
+                decimal, whole = text.replace(",", "."), text.replace(mark, "")
+                raise BadInput(f"could be {decimal}0 or {whole}; write it one of those ways")
+            plain = plain if mark in self._decimal else None
+        if plain:
+            value = float(text.replace(",", "."))
+        elif grouped:
+            value = float(text.replace(grouped[1], "").replace(",", "."))
+        else:
+            raise BadInput("is not a number")
+        if not math.isfinite(value):
+            raise BadInput("is too large")
+        return value
+
+
+def unix_time(count: float) -> float:
+    """Seconds, from seconds or from the milli-, micro- or nanoseconds since 1970 that some programs count."""
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if count <= limits.MAX_TIME_S * per_second:
+            return count / per_second
+    return count
+
+
+def megahertz(frequency: float) -> int:
+    """Wi-Fi's bands lie so close together that GHz, MHz, kHz and Hz cannot be mistaken for one another."""
+    if 0 < frequency < 100 and frequency % 1:
+        frequency *= 1000
+    while frequency > limits.MAX_FREQ_MHZ:
+        frequency /= 1000
+    return round(frequency)
+
+
+def check_not_rounded(written: str, count: float) -> None:
+    if count >= YEAR_2001_S and _ROUNDED_BY_SPREADSHEET.fullmatch(written):
+        raise BadInput("was rounded by a spreadsheet; format the column as a number and save it again")
+
+
+def calendar_time(written: str, *, utc: bool = False) -> float | None:
+    """Unix time from a date and a time of day, which is local unless it names a zone. None if it is no date."""
+    if not (date := _DATE.fullmatch(written.upper())):
+        return None
+    first, separator, second, last, clock = date.groups()
+    if len(first) == 4:
+        year, month, day = first, second, last
+    elif len(last) == 4 and (separator == "." or int(first) > 12 or int(first) == int(second)):
+        day, month, year = first, second, last
+    elif len(last) == 4 and int(second) > 12:
+        month, day, year = first, second, last
+    else:
+        raise BadInput("does not say which number is the day and which the month; write it as 2027-01-31 14:05:09")
+    try:
+        moment = datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{_iso_clock(clock or '0:00')}")
+        return (moment.replace(tzinfo=UTC) if utc and not moment.tzinfo else moment).timestamp()
+    except (ValueError, OverflowError):
+        raise BadInput("is not a time; write it as 2027-01-31 14:05:09 or in Unix seconds") from None
+
+
+def _iso_clock(clock: str) -> str:
+    if not (parts := _CLOCK.fullmatch(clock)):
+        return clock
+    hour, rest, half, zone = parts.groups("")
+    hours = int(hour) % 12 + (12 if half == "PM" else 0) if half else int(hour)
+    return f"{hours:02}{rest}{'Z' if zone.isalpha() else zone}"
