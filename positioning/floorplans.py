@@ -1,0 +1,129 @@
+"""Pictures of floors, and where they lie in their place's frame. They are kept in the survey's own file."""
+
+from __future__ import annotations
+
+import cmath
+import hashlib
+import math
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from wifiloc.positioning.errors import WifilocError
+from wifiloc.positioning.scan import Floor, Metres, Name
+from wifiloc.positioning.store import Store
+
+PLANS_SETTING = "floorplans"
+PICTURE_SETTING = "picture:"  # followed by its digest
+PICTURE_TYPE = "image/webp"
+LEAST_SPAN_PIXELS = 10.0  # between two points that set a scale; closer than this, it is a slip of the finger
+LEAST_SIDE_M, MOST_SIDE_M = 1.0, 20_000.0  # from a cupboard to an airport
+
+Point = tuple[float, float]
+Pixels = Annotated[int, Meta(ge=1, le=1 << 14)]
+
+
+class Placement(Struct, frozen=True):
+    """Pixels count right and down from the top left corner, but the frame's +y points up, as on a map."""
+
+    scale: Annotated[float, Meta(gt=0, le=MOST_SIDE_M)]  # metres a pixel
+    x: Metres  # of the top left corner
+    y: Metres
+    angle: Annotated[float, Meta(ge=-180, le=180)] = 0.0  # degrees anticlockwise from +x to the top edge
+
+    def metres(self, pixel: Point) -> Point:
+        spot = complex(self.x, self.y) + cmath.rect(self.scale, math.radians(self.angle)) * _upright(pixel)
+        return spot.real, spot.imag
+
+    def times(self, factor: float) -> Placement:
+        """In a frame whose every coordinate is multiplied by `factor`."""
+        return replace(self, scale=self.scale * factor, x=self.x * factor, y=self.y * factor)
+
+
+class FloorPlan(Struct, frozen=True):
+    place: Name
+    floor: Floor | None
+    picture: Annotated[str, Meta(pattern=r"^[0-9a-f]{24}\Z")]  # a digest of its bytes
+    width: Pixels
+    height: Pixels
+    placement: Placement | None = None  # None until its scale is set
+
+    def measured(self, one: Point, other: Point, metres: float) -> FloorPlan:
+        """With two pixels this far apart. The frame's origin keeps its pixel, at first the bottom left one."""
+        scale = metres / _span(one, other)
+        old = self.placement or Placement(1.0, 0.0, float(self.height))
+        return self._placed(old.times(scale / old.scale))
+
+    def pinned(self, pixels: tuple[Point, Point], spots: tuple[Point, Point]) -> FloorPlan:
+        """Scaled, turned and moved so that two pixels lie on two spots of the frame."""
+        _span(*pixels)
+        step = (complex(*spots[1]) - complex(*spots[0])) / (_upright(pixels[1]) - _upright(pixels[0]))
+        corner = complex(*spots[0]) - step * _upright(pixels[0])
+        return self._placed(Placement(abs(step), corner.real, corner.imag, math.degrees(cmath.phase(step))))
+
+    def _placed(self, placement: Placement) -> FloorPlan:
+        side = placement.scale * max(self.width, self.height)
+        if not LEAST_SIDE_M <= side <= MOST_SIDE_M:
+            raise WifilocError(f"that would make the plan {side:,.1f} m across; check the points, and use metres")
+        return replace(self, placement=placement)
+
+
+def plans(store: Store) -> dict[tuple[str, int | None], FloorPlan]:
+    """By place and floor."""
+    return {(plan.place, plan.floor): plan for plan in store.get(PLANS_SETTING, list[FloorPlan]) or []}
+
+
+def picture(store: Store, digest: str) -> bytes | None:
+    return store.get(PICTURE_SETTING + digest, bytes)
+
+
+def add_plan(store: Store, place: str, floor: int | None, image: bytes, size: tuple[int, int]) -> FloorPlan:
+    """Give a floor this picture, of `PICTURE_TYPE`. A new picture has no placement yet."""
+    digest = hashlib.blake2b(image, digest_size=12).hexdigest()
+    with store.writing(outdates_model=False):
+        old = plans(store).get((place, floor))
+        if old and old.picture == digest:
+            return old
+        store.put(PICTURE_SETTING + digest, image)
+        save_plan(store, plan := FloorPlan(place, floor, digest, *size))
+    return plan
+
+
+def save_plan(store: Store, plan: FloorPlan) -> None:
+    with store.writing(outdates_model=False):
+        _keep(store, plans(store) | {(plan.place, plan.floor): plan})
+
+
+def remove_plan(store: Store, place: str, floor: int | None) -> None:
+    with store.writing(outdates_model=False):
+        _keep(store, {key: plan for key, plan in plans(store).items() if key != (place, floor)})
+
+
+def copy_missing_plans(store: Store, other_store: Store, place: str | None = None) -> int:
+    """Copy another site's plans of floors that have none here, into `place` if given. Returns how many."""
+    copied = 0
+    with store.writing(outdates_model=False), other_store.reading():
+        for theirs in plans(other_store).values():
+            plan = theirs if place is None else replace(theirs, place=place)
+            if (plan.place, plan.floor) not in plans(store) and (image := picture(other_store, plan.picture)):
+                store.put(PICTURE_SETTING + plan.picture, image)
+                save_plan(store, plan)
+                copied += 1
+    return copied
+
+
+def _keep(store: Store, kept: dict[tuple[str, int | None], FloorPlan]) -> None:
+    unused = {plan.picture for plan in plans(store).values()} - {plan.picture for plan in kept.values()}
+    store.db.executemany("DELETE FROM settings WHERE key = ?", [(PICTURE_SETTING + digest,) for digest in unused])
+    store.put(PLANS_SETTING, list(kept.values()))
+
+
+def _upright(pixel: Point) -> complex:
+    return complex(pixel[0], -pixel[1])
+
+
+def _span(one: Point, other: Point) -> float:
+    if not (pixels := math.dist(one, other)) >= LEAST_SPAN_PIXELS:
+        raise WifilocError("those two points are too close together; choose two that are far apart")
+    return pixels
