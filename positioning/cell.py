@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
+
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wifiloc.positioning.position import Position
 
@@ -25,6 +28,22 @@ class Cell(Struct, frozen=True, array_like=True, gc=False):
     @property
     def label(self) -> str:
         return f"{self.place}/{self.name}" if self.place else self.name
+
+    @property
+    def is_spot(self) -> bool:
+        """Whether it was named for its coordinates, not by the user."""
+        return self.x is not None and self.y is not None and self.name == spot_name(self.x, self.y, self.floor)
+
+    def distance(self, other: Cell) -> float | None:
+        """Metres on the plan, whatever the floors; None unless both have coordinates in one place."""
+        if self.place != other.place or self.x is None or self.y is None or other.x is None or other.y is None:
+            return None
+        return math.hypot(self.x - other.x, self.y - other.y)
+
+    def completed_by(self, other: Cell) -> Cell:
+        """This cell, with what only `other` knows of it."""
+        gaps = [key for key in ("x", "y", "floor", "room") if getattr(self, key) is None]
+        return replace(self, **{key: getattr(other, key) for key in gaps})
 
     def fix(
         self,
@@ -52,5 +71,9 @@ class Cell(Struct, frozen=True, array_like=True, gc=False):
 
 def spot_name(x: float, y: float, floor: int | None) -> str:
     """The name of the cell that holds scans with coordinates and no cell, such as `3,7.5@2`."""
-    name = ",".join(f"{round(axis, 3) + 0.0:.3f}".rstrip("0").rstrip(".") for axis in (x, y))
-    return name if floor is None else f"{name}@{floor}"
+    return point_text(x, y) if floor is None else f"{point_text(x, y)}@{floor}"
+
+
+def point_text(x: float, y: float) -> str:
+    """Coordinates as they are typed, to the millimetre."""
+    return ",".join(f"{round(axis, 3) + 0.0:.3f}".rstrip("0").rstrip(".") for axis in (x, y))

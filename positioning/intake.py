@@ -104,8 +104,7 @@ class _Intake:
         other_room = None not in (cell.room, given.room) and cell.room != given.room
         if (moved or other_room) and (cell.place, cell.name) in self._older_cells:
             self.tally.conflicts.setdefault(cell, given)
-        gaps = {key: getattr(given, key) for key in ("x", "y", "floor", "room") if getattr(cell, key) is None}
-        completed = replace(cell, **gaps)
+        completed = cell.completed_by(given)
         return (row, cell) if completed == cell else self._save(completed)
 
     def _save(self, cell: Cell) -> tuple[int, Cell]:
@@ -134,10 +133,17 @@ class _Intake:
 
 def save_cell(store: Store, cell: Cell) -> int:
     """Make the cell, or set what is known of the one with its place and name. Returns its row id."""
+    # A removed cell's name may be used again for another spot. Its scans stay where they were, should they come back.
+    store.db.execute(
+        """UPDATE scans SET (x, y) = (SELECT x, y FROM cells WHERE id = cell) WHERE x IS NULL AND cell =
+           (SELECT id FROM cells WHERE place = ? AND name = ? AND removed AND (x, y) IS NOT (?, ?))""",
+        (cell.place, cell.name, cell.x, cell.y),
+    )
     row: int = store.db.execute(
         """INSERT INTO cells (place, name, x, y, floor, room) VALUES (?, ?, ?, ?, ?, ?)
            ON CONFLICT (place, name) DO UPDATE
-           SET x = excluded.x, y = excluded.y, floor = excluded.floor, room = excluded.room, removed = 0
+           SET x = excluded.x, y = excluded.y, floor = excluded.floor, room = excluded.room,
+               removed = 0, edits = edits + removed
            RETURNING id""",
         msgspec.structs.astuple(cell),
     ).fetchone()[0]

@@ -17,6 +17,7 @@ TABLES = [
         name TEXT NOT NULL,
         x REAL, y REAL, floor INTEGER, room TEXT,
         removed INTEGER NOT NULL DEFAULT 0,
+        edits INTEGER NOT NULL DEFAULT 0,  -- how often it was removed or brought back: in a merge, the higher is newer
         UNIQUE (place, name)
     )""",
     """CREATE TABLE beacons (
@@ -35,8 +36,15 @@ TABLES = [
         channels TEXT,                       -- a JSON list of MHz
         pending INTEGER NOT NULL DEFAULT 0,  -- taken by a check: kept, but not trained on yet
         removed INTEGER NOT NULL DEFAULT 0,  -- a tombstone, so that a merge does not bring it back
+        edits INTEGER NOT NULL DEFAULT 0,    -- how often it was relabelled, removed or brought back
         readings BLOB NOT NULL
     )""",
     "CREATE INDEX scans_by_cell ON scans (cell, removed, pending)",
+    """CREATE TABLE history (
+        id INTEGER PRIMARY KEY,
+        what TEXT NOT NULL,
+        visit TEXT,           -- the visit that the change added
+        former TEXT NOT NULL  -- JSON: the rows that it changed, as they were
+    )""",
     "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)",  # values are JSON
 ]

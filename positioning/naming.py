@@ -1,0 +1,97 @@
+"""From the names that people type to the site's cells."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+
+from wifiloc.positioning.cell import UNNAMED_PLACE, Cell, point_text
+from wifiloc.positioning.errors import WifilocError
+
+SAME_SPOT_M = 0.05  # coordinates typed from a plan are often rounded
+
+
+def spelled_as(name: str, known: Iterable[str | None]) -> str:
+    """The spelling that the site has for a name typed in another case: phones capitalise what is typed."""
+    alike = [one for one in known if one and one.casefold() == name.casefold()]
+    return name if name in alike or not alike else alike[0]
+
+
+def place_for(cells: Collection[Cell], place: str | None) -> str:
+    """The place that new cells go to."""
+    places = dict.fromkeys(cell.place for cell in cells)
+    if place is not None:
+        return spelled_as(place, places)
+    if not places or UNNAMED_PLACE in places:
+        return UNNAMED_PLACE
+    if len(places) > 1:
+        raise WifilocError(f"the site has several places ({', '.join(places)}): name one with --place")
+    return next(iter(places))
+
+
+def match_cell(cells: Collection[Cell], name: str, place: str | None = None) -> Cell | None:
+    """The cell with this name, or with this label as lists show it (`office/42`). Case matters only to break a tie."""
+    if place is not None:
+        place = place_for(cells, place)
+    typed = name.casefold()
+    found = [
+        cell for cell in cells if place in (None, cell.place) and typed in (cell.name.casefold(), cell.label.casefold())
+    ]
+    found = [cell for cell in found if cell.label.casefold() == typed] or found
+    if len(places := dict.fromkeys(cell.place for cell in found)) > 1:
+        raise WifilocError(f"there is a cell {name} in {' and in '.join(places)}: name one with --place")
+    found = [cell for cell in found if name in (cell.name, cell.label)] or found
+    if len(found) > 1:
+        raise WifilocError(f"{name} could be {' or '.join(cell.label for cell in found)}: type it exactly")
+    return found[0] if found else None
+
+
+def find_cell(cells: Collection[Cell], name: str, place: str | None = None) -> Cell:
+    """Like `match_cell`, for a cell that must exist."""
+    if cell := match_cell(cells, name, place):
+        return cell
+    close = get_close_matches(name, [cell.name for cell in cells if place in (None, cell.place)], n=1, cutoff=0.75)
+    hint = f"did you mean {close[0]}?" if close else "`wifiloc cells` lists them"
+    raise WifilocError(f"there is no cell {name}{f' in {place}' if place else ''}: {hint}")
+
+
+def cell_to_survey(
+    cells: Collection[Cell],
+    name: str,
+    *,
+    place: str | None = None,
+    at: tuple[float, float] | None = None,
+    floor: int | None = None,
+    room: str | None = None,
+) -> Cell:
+    """The planned cell, completed with what the user says, or a new one. What contradicts the plan is refused."""
+    known = match_cell(cells, name, place)
+    if known and floor is not None and known.floor not in (None, floor):
+        known = match_cell(cells, f"{known.name}@{floor}", known.place) or known
+    place = known.place if known else place_for(cells, place)
+    if room:
+        room = spelled_as(room, (cell.effective_room for cell in cells if cell.place == place))
+    x, y = at or (None, None)
+    given = Cell(place, name, x, y, floor, room)
+    if known is None:
+        return given
+    if known.x is not None and known.y is not None and at and (known.distance(given) or 0) > SAME_SPOT_M:
+        raise _contradiction(known, f"at {point_text(known.x, known.y)}", point_text(*at))
+    if None not in (known.floor, floor) and known.floor != floor:
+        raise _contradiction(known, f"on floor {known.floor}", f"--floor {floor}")
+    if room and known.room not in (None, room):
+        raise _contradiction(known, f"in the room {known.room}", f"--room {shlex.quote(room)}")
+    return known.completed_by(given)
+
+
+def natural_order(cell: Cell) -> tuple[str, int, list[str]]:
+    """A sort key: by place, floor and name, with 9 before 10."""
+    parts = re.split(r"([0-9]+)", cell.name.casefold())
+    return cell.place, cell.floor or 0, [part.zfill(20) if odd % 2 else part for odd, part in enumerate(parts)]
+
+
+def _contradiction(cell: Cell, fact: str, change: str) -> WifilocError:
+    command = f"wifiloc cells move {shlex.quote(cell.label)} {change}"
+    return WifilocError(f"cell {cell.label} is {fact}: use another name here, or correct it with `{command}`")
