@@ -12,6 +12,7 @@ import numpy as np
 from msgspec import Struct
 
 from wifiloc.positioning.cell import UNNAMED_PLACE, Cell
+from wifiloc.positioning.channels import ApWorth
 from wifiloc.positioning.health import MapHealth
 from wifiloc.positioning.heard import ApIndex, Heard
 from wifiloc.positioning.methods import method_class
@@ -29,7 +30,7 @@ class Catalogue(Struct):
     cells: list[Cell]
     bssids: list[str]
     freqs: list[int]
-    ap_worth: list[float]  # how much each AP tells about position; see channels.py
+    ap_worth: ApWorth
 
 
 class Model:

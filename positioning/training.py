@@ -58,7 +58,7 @@ def fit_model(survey: Survey, method: str = methods.DEFAULT, params: Mapping[str
         expected=expected_accuracy(survey, fit.held_out) if fit.held_out else None,
         ignored={bssids[number]: reason for number, reason in fit.ignored.items()},
     )
-    catalogue = Catalogue(list(survey.cells), bssids, survey.aps.freqs.tolist(), ap_worth(survey).round(5).tolist())
+    catalogue = Catalogue(list(survey.cells), bssids, survey.aps.freqs.tolist(), ap_worth(survey))
     return Trained(Model(summary, catalogue, fit.arrays), survey, fit.held_out)
 
 

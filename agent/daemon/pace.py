@@ -12,6 +12,7 @@ LEAST_STEP_S = 0.5  # so that an interval of 0 slows down too
 LEAST_MOVE_M = 2.0  # below this, one scan's noise and a step cannot be told apart
 SWEEP_PERIOD_S = 300.0  # finds APs that changed channel, for about 2% of the radio's time
 FIRST_LOST_SWEEP_S = 10.0  # doubled while lost: sweeps stall the user's connection, and a train ride is long
+EXTRA_SWEEP_GAP_S = 30.0  # a doubtful spot or a flaky AP must not turn every scan into a sweep
 LEAST_SWEEP_S = 5.0  # assumed until one has been timed
 SLACK_S = 3.0  # for a busy machine, and a scan that waits for another program's
 
@@ -27,7 +28,7 @@ class Pace:
     def restart(self) -> None:
         """Nothing is known: sweep at once, and scan quickly."""
         self.pause = self._interval
-        self._next_sweep = -math.inf
+        self._next_sweep = self._last_sweep = -math.inf
         self._lost_sweep_s = FIRST_LOST_SWEEP_S
         self._rest: Position | None = None
         self._agreeing = 0
@@ -40,6 +41,9 @@ class Pace:
     def sweep_due(self, now: float) -> bool:
         return now >= self._next_sweep
 
+    def may_sweep(self, now: float) -> bool:
+        return now - self._last_sweep >= EXTRA_SWEEP_GAP_S
+
     def just_lost(self, position: Position) -> bool:
         return position.state != "fix" and self._rest is not None and self._rest.state == "fix"
 
@@ -48,7 +52,7 @@ class Pace:
         if tracked.state == "fix":
             self._lost_sweep_s = FIRST_LOST_SWEEP_S
         if sweep_s is not None:
-            self._sweep_s = max(sweep_s, LEAST_SWEEP_S)
+            self._sweep_s, self._last_sweep = max(sweep_s, LEAST_SWEEP_S), now
             self._next_sweep = now + (SWEEP_PERIOD_S if tracked.state == "fix" else self._lost_sweep_s)
             self._lost_sweep_s = min(2 * self._lost_sweep_s, SWEEP_PERIOD_S)
         if self._rest is None or _differ(self._rest, tracked):

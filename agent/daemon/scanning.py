@@ -92,7 +92,9 @@ class ScanLoop:
     def _start_afresh(self) -> None:
         self.pace.restart()
         model, scanner = self._locator.model, self.scanner
-        self.plan = ChannelPlan(model, scanner.offered) if model and scanner and not scanner.paced else None
+        self.plan = None
+        if model and scanner and not (scanner.paced or model.method.needs_sweeps):
+            self.plan = ChannelPlan(model, scanner.offered)
 
     async def _step(self, scanner: Scanner) -> None:
         self._alive()
@@ -134,18 +136,21 @@ class ScanLoop:
             await self._scan_once(scanner, sweep=True)
 
     def _locate(self, scanner: Scanner, scan: Scan, *, asked_for_sweep: bool, took: float) -> bool:
-        """False if only a sweep can tell whether the device is lost."""
+        """False if it takes a sweep to tell whether the device is lost, or an AP has changed channel."""
         model, track = self._locator.model, self._locator.track
         if model is None or track is None:
             return True
-        if self.plan:
-            self.plan.follow(scan)
+        lost_an_ap = self.plan is not None and self.plan.follow(scan)
         alone = model.locate(scan)
-        if not asked_for_sweep and self.pace.just_lost(alone):
+        if (
+            not asked_for_sweep
+            and (lost_an_ap or self.pace.just_lost(alone))
+            and self.pace.may_sweep(self._clock.now())
+        ):
             return False
         tracked = track.update(scan)
         self.pace.note(self._clock.now(), tracked, alone, took if asked_for_sweep else None)
-        if self.plan and tracked.state == "fix":
+        if self.plan:
             self.plan.centre_on(tracked)
         tracked.valid_for = alone.valid_for = UNPACED_VALID_S if scanner.paced else self.pace.valid_for
         self._board.post(tracked, alone)
