@@ -1,0 +1,122 @@
+"""Borrows a radio that carries no connection, and listens on each channel in turn."""
+
+from __future__ import annotations
+
+import asyncio
+import errno
+from collections.abc import Collection
+from contextlib import AsyncExitStack
+from typing import Self
+
+from wifiloc.positioning.scan import Scan
+from wifiloc.scanners.base import SCAN_DEADLINE_S, RadioUnavailable, Scanner
+from wifiloc.scanners.beacons import NO_DBM, Beacons, tuning
+from wifiloc.scanners.live import finished_scan, now, to_visit
+from wifiloc.scanners.monitor import capture
+from wifiloc.scanners.nl80211 import loan, netlink, radio
+from wifiloc.scanners.nl80211.netlink import Command
+
+DWELL_S = 0.12  # APs send a beacon every 102.4 ms, late when the channel is busy
+
+NEEDS_PRIVILEGE = (
+    "monitor mode needs CAP_NET_ADMIN and CAP_NET_RAW",
+    'use sudo, or set scanner = "monitor" in /etc/wifiloc.toml and run `sudo wifiloc service install`',
+)
+
+
+class MonitorScanner(Scanner):
+    offered: frozenset[int]
+    _refused: frozenset[int] = frozenset()
+
+    async def __aenter__(self) -> Self:
+        async with AsyncExitStack() as stack:
+            with radio.explained():
+                self._netlink = await stack.enter_async_context(netlink.connect())
+                if not await radio.is_privileged(self._netlink):
+                    raise RadioUnavailable(*NEEDS_PRIVILEGE)
+                await loan.return_abandoned(self._netlink)
+                self._lender = await choose(self._netlink, self.options.interface)
+            with radio.explained(self._lender, must_be_up=False):
+                self.offered = (await radio.abilities(self._netlink, self._lender.wiphy)).channels
+                self._monitor = await stack.enter_async_context(loan.borrowed(self._netlink, self._lender.wiphy))
+                try:
+                    self._receiver = stack.enter_context(capture.open_capture(self._monitor.name))
+                except OSError as error:
+                    if error.errno in (errno.EPERM, errno.EAFNOSUPPORT):  # the second is systemd's refusal
+                        raise RadioUnavailable(*NEEDS_PRIVILEGE) from None
+                    raise
+            self.interface = self._lender.name
+            self._stack = stack.pop_all()
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self._stack.aclose()
+
+    async def scan(self, channels: Collection[int] | None = None) -> Scan | None:
+        beacons, visited, faults = Beacons(), [], set()
+        with radio.explained(self._lender, must_be_up=False):
+            if channels is None:
+                self.offered = (await radio.abilities(self._netlink, self._lender.wiphy)).channels
+            started = now()
+            for _ in capture.waiting_frames(self._receiver):
+                pass  # heard before this scan
+            for freq in to_visit(channels, self.offered):
+                if not await self._tune(freq):
+                    continue
+                await asyncio.sleep(DWELL_S)
+                if (moment := now()) - started > SCAN_DEADLINE_S - netlink.REPLY_DEADLINE_S:
+                    return None  # the device was suspended, and may have moved
+                visited.append(freq)
+                for frame in capture.waiting_frames(self._receiver):
+                    if found := tuning(frame):
+                        layout, start, tuned = found
+                        faults.add(beacons.add(frame, layout, start, tuned or freq, moment))
+        ended = now()
+        readings = beacons.readings(ended)
+        if not visited:
+            raise RadioUnavailable(f"{self.interface} cannot be tuned in monitor mode", "use `--scanner nl80211`")
+        if NO_DBM in faults and not readings:
+            raise RadioUnavailable(f"{self.interface} does not report signal strength in dBm", "use another adapter")
+        return finished_scan(started, ended, visited, readings)
+
+    def is_sweep(self, scan: Scan) -> bool:
+        return self.offered.difference(self._refused).issubset(scan.channels or ())
+
+    async def _tune(self, freq: int) -> bool:
+        try:
+            await self._netlink.request(Command.SET_WIPHY, ifindex=self._monitor.ifindex, wiphy_freq=freq)
+        except OSError as error:
+            if error.errno == errno.EINVAL:  # some drivers list channels that they cannot monitor
+                self._refused |= {freq}
+                return False
+            if error.errno == errno.EBUSY:
+                raise self._lender.obstacle(must_be_up=False) or RadioUnavailable(
+                    f"another program took {self.interface} back",
+                    f"if it is NetworkManager, run `sudo nmcli device set {self.interface} managed no`",
+                ) from None
+            raise
+        return True
+
+
+async def choose(requests: netlink.Netlink, name: str | None) -> radio.Interface:
+    """An interface whose radio can be borrowed; if there are several, one that nothing uses."""
+    found = await radio.interfaces(requests)
+
+    def siblings(interface: radio.Interface) -> list[radio.Interface]:
+        return [other for other in found if other.wiphy == interface.wiphy]
+
+    refusals = []
+    for interface in sorted(radio.candidates(found, name), key=lambda each: any(other.up for other in siblings(each))):
+        if not (await radio.abilities(requests, interface.wiphy)).monitor:
+            refusal = RadioUnavailable(f"{interface.name} has no monitor mode", "use `--scanner nl80211`")
+        elif busy := [other.name for other in siblings(interface) if other.connected]:
+            refusal = RadioUnavailable(
+                f"{busy[0]} carries a connection, which monitor mode would cut",
+                "use `--scanner nl80211`, or a second adapter",
+            )
+        elif obstacle := interface.obstacle(must_be_up=False):
+            refusal = obstacle
+        else:
+            return interface
+        refusals.append(refusal)
+    raise refusals[0]

@@ -1,0 +1,155 @@
+"""Asks the kernel to scan, or makes do with the scans of other programs."""
+
+from __future__ import annotations
+
+import asyncio
+import errno
+from collections.abc import Collection
+from contextlib import AsyncExitStack, suppress
+from typing import Self
+
+from wifiloc.positioning.scan import Scan
+from wifiloc.scanners import ieee80211
+from wifiloc.scanners.base import SCAN_DEADLINE_S, RadioUnavailable, Scanner
+from wifiloc.scanners.live import finished_scan, now, to_visit
+from wifiloc.scanners.nl80211 import loan, netlink, radio
+from wifiloc.scanners.nl80211.netlink import Command
+from wifiloc.scanners.nl80211.results import fresh_readings
+from wifiloc.scanners.nl80211.watcher import Ended, Watcher
+
+SCAN_WAIT_S = SCAN_DEADLINE_S - netlink.REPLY_DEADLINE_S  # for a scan to end, with any time spent busy
+BUSY_WAIT_S = 25.0  # outlasts another program's sweep of three bands, and leaves time for our own
+BUSY_RETRY_S = 1.0
+SETTLE_S = 0.2  # the kernel aborts a scan before it marks the radio as blocked, down or gone
+LISTEN_WAIT_S = 5.0  # between looks at the radio's state, which sends no scan event
+SCAN_WHILE_AP = 1 << 2  # a scan flag
+BUSY = (errno.EBUSY, errno.EAGAIN)  # the Raspberry Pi's driver says the second
+
+LISTENING = (
+    "without CAP_NET_ADMIN wifiloc can only listen to other programs' scans, which may be minutes apart; "
+    "for faster ones run `sudo wifiloc service install`"
+)
+
+
+class Nl80211Scanner(Scanner):
+    offered: frozenset[int]
+
+    async def __aenter__(self) -> Self:
+        async with AsyncExitStack() as stack:
+            with radio.explained():
+                self._netlink = await stack.enter_async_context(netlink.connect())
+                if await radio.is_privileged(self._netlink):
+                    await loan.return_abandoned(self._netlink)
+                else:
+                    self.paced, self.notice = True, LISTENING
+                self._station = _choose(await radio.interfaces(self._netlink), self.options.interface)
+                await self._learn_channels()
+            self.interface = self._station.name
+            self._netlink.subscribe("scan")
+            self._watcher = Watcher(self._netlink, self._station.wiphy)
+            self._used_until = now()
+            stack.callback(asyncio.create_task(self._watcher.follow()).cancel)
+            self._stack = stack.pop_all()
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self._stack.aclose()
+
+    async def scan(self, channels: Collection[int] | None = None) -> Scan | None:
+        if obstacle := self._station.obstacle():
+            raise obstacle
+        with radio.explained(self._station):
+            ended = await (self._overhear() if self.paced else self._ask(channels))
+            return await self._collect(ended) if ended else None
+
+    def is_sweep(self, scan: Scan) -> bool:
+        return set(filter(ieee80211.is_always_scanned, self.offered)).issubset(scan.channels or ())
+
+    async def _overhear(self) -> Ended | None:
+        ended = await self._watcher.end_after(max(self._used_until, now() - BUSY_RETRY_S), LISTEN_WAIT_S)
+        if ended:
+            self._used_until = ended.ended
+            await self._learn_channels()
+        return ended
+
+    async def _learn_channels(self) -> None:
+        """The regulatory domain opens and closes channels as the device travels or joins a network."""
+        self.offered = (await radio.abilities(self._netlink, self._station.wiphy)).channels
+
+    async def _ask(self, channels: Collection[int] | None) -> Ended:
+        """Our own scan or, while the radio is busy, the one that keeps it so."""
+        if channels is None:
+            await self._learn_channels()
+        began = now()
+        while (asked := now()) - began < BUSY_WAIT_S:
+            if await self._trigger(to_visit(channels, self.offered)):
+                return await self._await_own(asked, began + SCAN_WAIT_S - asked)
+            # A radio that is joining a network is busy too, and no event says when that is over.
+            other = await self._watcher.end_after(asked, BUSY_RETRY_S)
+            if other and other.started is not None and not other.aborted:
+                return other
+        raise self._stuck(f"{self.interface} has been busy for {BUSY_WAIT_S:.0f} s")
+
+    async def _trigger(self, channels: list[int]) -> bool:
+        request: dict[str, object] = {"scan_frequencies": netlink.number_list(channels)}
+        if self.options.active:
+            request["scan_ssids"] = [""]  # the wildcard; with no list the radio sends nothing
+        if self._station.kind == radio.ACCESS_POINT:
+            request["scan_flags"] = SCAN_WHILE_AP
+        try:
+            await self._netlink.request(Command.TRIGGER_SCAN, ifindex=self._station.ifindex, **request)
+        except OSError as error:
+            if error.errno in BUSY:
+                return False
+            raise
+        return True
+
+    async def _await_own(self, asked: float, wait: float) -> Ended:
+        ended = None
+        try:
+            ended = await self._watcher.end_of_latest(wait)
+        finally:
+            if ended is None:  # timed out or cancelled: free the radio for others
+                with suppress(OSError):
+                    await self._netlink.request(Command.ABORT_SCAN, ifindex=self._station.ifindex)
+        if ended is None:
+            raise self._stuck(f"a scan on {self.interface} did not end within {wait:.0f} s")
+        if ended.aborted:
+            await asyncio.sleep(SETTLE_S)
+            raise self._station.obstacle() or RadioUnavailable(f"the scan on {self.interface} was aborted")
+        return ended._replace(started=asked, not_before=asked)
+
+    async def _collect(self, scan: Ended) -> Scan | None:
+        # One that took longer than any can has spanned a suspend, and its readings may be from two places.
+        if scan.started is None or scan.aborted or now() - scan.started > SCAN_DEADLINE_S:
+            return None
+        networks = await self._netlink.dump(Command.GET_SCAN, ifindex=self._station.ifindex)
+        readings = fresh_readings(networks, scan.not_before, scan.ended, now())
+        covered = scan.channels & self.offered
+        if scan.skips_6_ghz:
+            heard_on = {reading.freq for reading in readings}
+            covered = frozenset(freq for freq in covered if ieee80211.is_always_scanned(freq) or freq in heard_on)
+        started = min([scan.started, *(scan.ended - (reading.age or 0.0) for reading in readings)])
+        return finished_scan(started, scan.ended, covered, readings)
+
+    def _stuck(self, reason: str) -> RadioUnavailable:
+        fix = "if this goes on, its firmware is stuck; reload the driver or reboot"
+        return self._station.obstacle() or RadioUnavailable(reason, fix)
+
+
+def _choose(found: list[radio.Interface], name: str | None) -> radio.Interface:
+    """The first that can scan. A hotspot is used only if named, since a scan interrupts its clients."""
+    usable = [
+        interface
+        for interface in radio.candidates(found, name)
+        if interface.kind == radio.STATION or (name and interface.kind != radio.MONITOR)
+    ]
+    if not usable:
+        raise RadioUnavailable(
+            f"{name} is in monitor mode" if name else "no Wi-Fi interface is in client (managed) mode",
+            "use `--scanner monitor`" if name else "add an adapter, or name a hotspot's interface with --interface",
+        )
+    chosen = min(usable, key=lambda interface: interface.obstacle() is not None)
+    if obstacle := chosen.obstacle():
+        raise obstacle
+    return chosen
