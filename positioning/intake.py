@@ -24,6 +24,9 @@ class Tally:
     known: int = 0  # already in the survey, or removed from it
     empty: int = 0
     opted_out: int = 0  # readings of `_nomap` APs
+    removed: int = 0  # in a merge: scans that the other site had removed,
+    changed: int = 0  # those that it had relabelled, brought back or accepted,
+    new_cells: int = 0  # and cells, planned or surveyed, that only it had
     cells: set[int] = field(default_factory=set)
     # Cells that the site had already, and how incoming scans described them otherwise. The site's own stand.
     conflicts: dict[Cell, Cell] = field(default_factory=dict)
@@ -34,24 +37,26 @@ def add_scans(
 ) -> Tally:
     """Store all of `scans` or, on any error, none. Pending scans are kept but not trained on."""
     with store.writing(outdates_model=not pending):
-        intake = _Intake(store, allow_nomap, pending)
+        intake = Intake(store, allow_nomap)
         for scan in scans:
-            intake.add(scan)
+            intake.add(scan, pending=pending)
     return intake.tally
 
 
-class _Intake:
-    def __init__(self, store: Store, allow_nomap: Collection[str], pending: bool) -> None:
+class Intake:
+    """Use it inside one `store.writing()`."""
+
+    def __init__(self, store: Store, allow_nomap: Collection[str]) -> None:
         self.tally = Tally()
+        self._store = store
         self._db = store.db
         self._allow_nomap = allow_nomap
-        self._pending = pending
         self._beacons = {beacon: row for row, beacon in store.beacons().items()}
         self._cells = {(cell.place, cell.name): (row, cell) for row, cell in store.cells().items()}
         self._older_cells = set(self._cells)
         self._stays: dict[str | None, tuple[int, float | None, str]] = {}
 
-    def add(self, heard: Scan) -> None:
+    def add(self, heard: Scan, *, pending: bool = False, removed: bool = False, edits: int = 0) -> None:
         scan = heard.without_opted_out(self._allow_nomap)
         self.tally.opted_out += len(heard.aps) - len(scan.aps)
         if not scan.aps:
@@ -61,28 +66,33 @@ class _Intake:
         if self._db.execute("SELECT 1 FROM scans WHERE id = ?", (scan_id,)).fetchone():
             self.tally.known += 1
             return
-        row, cell = self._cell_of(scan)
-        own_spot = (None, None) if (scan.x, scan.y) == (cell.x, cell.y) else (scan.x, scan.y)
+        row, x, y = self.spot_of(scan, removed=removed)
         self._db.execute(
-            """INSERT INTO scans (id, visit, cell, x, y, time, duration, device, channels, pending, readings)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            """INSERT INTO scans
+               (id, visit, cell, x, y, time, duration, device, channels, pending, removed, edits, readings)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
             (
                 scan_id,
                 scan.visit or self._visit_of(scan, scan_id, row),
                 row,
-                *own_spot,
+                x,
+                y,
                 scan.time,
                 scan.duration,
                 scan.device,
                 _channel_list(scan.channels),
-                self._pending,
+                pending,
+                removed,
+                edits,
                 self._pack(scan),
             ),
         )
-        self.tally.added += 1
-        self.tally.cells.add(row)
+        if not removed:
+            self.tally.added += 1
+            self.tally.cells.add(row)
 
-    def _cell_of(self, scan: Scan) -> tuple[int, Cell]:
+    def spot_of(self, scan: Scan, *, removed: bool = False) -> tuple[int, float | None, float | None]:
+        """The row id of the scan's cell, and its own coordinates where they are not the cell's."""
         if scan.cell:
             name = scan.cell
         elif scan.x is not None and scan.y is not None:
@@ -90,25 +100,40 @@ class _Intake:
         else:
             raise BadInput("the scan has neither a cell nor coordinates; name the cell with --cell")
         given = Cell(scan.place or UNNAMED_PLACE, name, scan.x, scan.y, scan.floor, scan.room)
-        row, cell = self._cells.get((given.place, name), (None, None))
-        if cell is not None and None not in (cell.floor, given.floor) and cell.floor != given.floor:
-            # Many buildings have a "101" or a "kitchen" on every floor, and a cell lies on one.
-            if (cell.place, cell.name) in self._older_cells:
-                self.tally.conflicts.setdefault(cell, given)
-            return self._cell_of(replace(scan, cell=f"{name}@{given.floor}"))
+        # A tombstone only needs a cell to hang on: it has no say in where that is.
+        row, cell = self._any_cell(given) if removed else self.cell_for(given)
+        return (row, None, None) if (scan.x, scan.y) == (cell.x, cell.y) else (row, scan.x, scan.y)
+
+    def cell_for(self, given: Cell) -> tuple[int, Cell]:
+        """The site's cell of this name, made or completed from `given`, and its row id."""
+        row, cell = self._cells.get((given.place, given.name), (None, None))
         if row is None or cell is None:
             return self._save(given)
         if cell == given:
             return row, cell
         moved = None not in (cell.x, given.x) and (cell.x, cell.y) != (given.x, given.y)
         other_room = None not in (cell.room, given.room) and cell.room != given.room
-        if (moved or other_room) and (cell.place, cell.name) in self._older_cells:
+        other_floor = None not in (cell.floor, given.floor) and cell.floor != given.floor
+        if (moved or other_room or other_floor) and (cell.place, cell.name) in self._older_cells:
             self.tally.conflicts.setdefault(cell, given)
+        if other_floor:  # many buildings have a "101" or a "kitchen" on every floor, and a cell lies on one
+            return self.cell_for(replace(given, name=f"{given.name}@{given.floor}"))
         completed = cell.completed_by(given)
         return (row, cell) if completed == cell else self._save(completed)
 
+    def _any_cell(self, given: Cell) -> tuple[int, Cell]:
+        """The site's cell of this name, even a removed one."""
+        self._db.execute(
+            "INSERT OR IGNORE INTO cells (place, name, x, y, floor, room, removed) VALUES (?, ?, ?, ?, ?, ?, 1)",
+            msgspec.structs.astuple(given),
+        )
+        row, *known = self._db.execute(
+            "SELECT id, x, y, floor, room FROM cells WHERE place = ? AND name = ?", (given.place, given.name)
+        ).fetchone()
+        return row, Cell(given.place, given.name, *known)
+
     def _save(self, cell: Cell) -> tuple[int, Cell]:
-        self._cells[cell.place, cell.name] = saved = save_cell(Store(self._db), cell), cell
+        self._cells[cell.place, cell.name] = saved = save_cell(self._store, cell), cell
         return saved
 
     def _visit_of(self, scan: Scan, scan_id: str, cell: int) -> str:

@@ -70,7 +70,10 @@ class Store:
             changes = self.db.total_changes
             yield
             if outdates_model and self.db.total_changes != changes:
-                self.put("revision", self.revision + 1)
+                self.outdate_model()
+
+    def outdate_model(self) -> None:
+        self.put("revision", self.revision + 1)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
