@@ -27,17 +27,29 @@ LABELS = ("place", "cell", "room", "device", "id", "visit")
 FRESH_WITHOUT_DURATION_S = 4.0  # about one sweep by a phone; older readings came from its cache
 FRESH_SLACK_S = 0.05  # the kernel stamps readings in jiffies, and traces round ages
 OPT_OUT_SUFFIX = "_nomap"
+TOO_MANY_APS = f"more than the limit of {limits.MAX_APS_PER_SCAN:,} APs in one scan"
+REMEMBERED_BSSIDS = 1 << 14  # three times a large campus
 
 _MAC = re.compile(
     r"[0-9a-f]{1,2}(?:[:\-. _][0-9a-f]{1,2}){5}|[0-9a-f]{4}(?:[.\-:][0-9a-f]{4}){2}|[0-9a-f]{6}[-:]?[0-9a-f]{6}"
 )
+_RANGES = {
+    "time": "expected Unix time in seconds, not milliseconds",
+    "freq": "expected a frequency in MHz",
+    "aps": TOO_MANY_APS,
+}
+_canonical_already: set[str] = set()  # lets a scan of known APs pass with one set operation
 
 
-@lru_cache(maxsize=1 << 14)
+def is_mac(text: str) -> bool:
+    return _MAC.fullmatch(text.strip().lower()) is not None
+
+
+@lru_cache(maxsize=REMEMBERED_BSSIDS)
 def canonical_bssid(text: str) -> str:
     """A MAC address in any usual spelling as `aa:bb:cc:dd:ee:ff`; any other name as it is."""
     name = text.strip()
-    if not _MAC.fullmatch(name.lower()):
+    if not is_mac(name):
         return name
     groups = re.findall("[0-9a-f]+", name.lower())
     return bytes.fromhex("".join(group.zfill(2) for group in groups)).hex(":")
@@ -115,25 +127,55 @@ def oldest_fresh_age(duration: float | None) -> float:
 
 def parse_scan(fields: object) -> tuple[Scan, int]:
     """The one way in for outside data: a checked scan, and how many impossible readings it lost."""
+    scan = typed_scan(fields)
+    return scan, tidy(scan)
+
+
+def typed_scan(fields: object) -> Scan:
+    """The first half of `parse_scan`. Decoding JSON as a Scan does the same, faster, for all but sloppy input."""
     if not isinstance(fields, Mapping):
         raise BadInput('a scan must be an object with an "aps" list')
     labels = {key: _label(fields[key]) for key in LABELS if key in fields}
     try:
-        scan = msgspec.convert({**fields, **labels}, Scan, strict=False)
+        return msgspec.convert({**fields, **labels}, Scan, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
-        raise BadInput(str(error)) from None
+        raise BadInput(_in_plain_words(str(error))) from None
+
+
+def tidy(scan: Scan) -> int:
+    """The second half: one spelling for names, and one reading for each AP. Returns how many were impossible."""
     if (scan.x is None) != (scan.y is None):
         raise BadInput("x and y must be given together")
+    for key in LABELS:
+        if (label := getattr(scan, key)) is not None:
+            setattr(scan, key, clean_label(label) or None)
+    weakest = limits.WEAKEST_RSSI_DBM
+    heard = {ap.bssid for ap in scan.aps if weakest <= ap.rssi < 0.0}
+    if len(heard) == len(scan.aps) and heard <= _canonical_already:
+        return 0
     impossible = 0
     freshest: dict[str, Reading] = {}
     for ap in scan.aps:
         ap.bssid = canonical_bssid(ap.bssid)
-        if not (limits.WEAKEST_RSSI_DBM <= ap.rssi < 0 and ap.bssid):
+        if not (weakest <= ap.rssi < 0 and ap.bssid):
             impossible += 1
         elif (twin := freshest.get(ap.bssid)) is None or _staleness(ap) < _staleness(twin):
             freshest[ap.bssid] = ap
     scan.aps = list(freshest.values())
-    return scan, impossible
+    if len(_canonical_already) > REMEMBERED_BSSIDS:
+        _canonical_already.clear()
+    _canonical_already.update(freshest)
+    return impossible
+
+
+def _in_plain_words(error: str) -> str:
+    if error == "Object missing required field `aps`":
+        return 'a scan must be an object with an "aps" list'
+    problem, _, field = error.partition(" - at `$.")
+    field = field.rstrip("`")
+    if " <= " in problem or " >= " in problem:
+        problem = _RANGES.get(field.rpartition(".")[2].partition("[")[0], problem)
+    return f"{field}: {problem}" if field else problem
 
 
 def _staleness(ap: Reading) -> tuple[float, float]:
@@ -142,7 +184,7 @@ def _staleness(ap: Reading) -> tuple[float, float]:
 
 def _label(value: object) -> object:
     if isinstance(value, str):
-        return clean_label(value) or None
+        return value.strip()
     # People write `"cell": 42`, and data frames turn that into 42.0.
     if type(value) is float and math.isfinite(value):
         return str(value).removesuffix(".0")

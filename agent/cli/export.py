@@ -1,22 +1,55 @@
 from __future__ import annotations
 
+import io
+import sys
+
 import click
 
 from wifiloc.agent.cli.options import LABEL, current_site
 from wifiloc.agent.cli.terminal import show_json
+from wifiloc.positioning.errors import NoSurvey, WifilocError
 
 
 @click.command()
 @click.option("--place", type=LABEL, help="Only this place.")
-def export(place: str | None) -> None:
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(["trace", "csv", "geojson"], case_sensitive=False),
+    default="trace",
+    show_default=True,
+    help="A trace has a scan a line, and CSV a reading a row; `import` reads both. GeoJSON has the cells, for a map.",
+)
+def export(place: str | None, kind: str) -> None:
     """Write the survey to stdout.
 
     \b
     Example:
       wifiloc export > survey.jsonl
+      wifiloc export --format csv --place office > office.csv
     """
-    from wifiloc.positioning.store import Store
+    from wifiloc.positioning.store import HOW_TO_START, Store
+    from wifiloc.scanners.formats.site import scans_of
 
-    with Store.open(current_site()) as store:
-        for scan in store.scans("NOT scans.removed AND place = coalesce(?, place)", place):
+    site = current_site()
+    with Store.open(site) as store:
+        places = {cell.place for cell in store.cells().values()}
+        if place and place not in places:
+            known = ", ".join(sorted(filter(None, places)))
+            raise WifilocError(f"there is no place {place!r}; {f'choose from {known}' if known else 'none is named'}")
+        if kind == "geojson":
+            from wifiloc.agent.geojson import cells_geojson
+
+            show_json(cells_geojson(store, place))
+            return
+        if not store.counts().scans:
+            raise NoSurvey(f"{site.folder} has no scans yet: {HOW_TO_START}")
+    if kind == "csv":
+        from wifiloc.scanners.formats import long_csv
+
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale: `import` reads nothing else
+        long_csv.write(sys.stdout, scans_of(site, place))
+    else:
+        for scan in scans_of(site, place):
             show_json(scan)

@@ -1,45 +1,57 @@
 from __future__ import annotations
 
-from collections.abc import Iterator
+import shlex
 from pathlib import Path
 
 import click
-from msgspec.structs import replace
 
-from wifiloc.agent.cli.options import LABEL, current_settings
+from wifiloc.agent.cli.options import LABEL, current_settings, flag_given
 from wifiloc.agent.cli.sources import quality_scale_option
-from wifiloc.agent.cli.terminal import say
-from wifiloc.agent.text import count
-from wifiloc.positioning.errors import BadInput
-from wifiloc.positioning.scan import Scan
+from wifiloc.agent.cli.terminal import progress, say
 from wifiloc.positioning.site import Site
 
 
 @click.command("import")
-@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="FILE...")
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path, allow_dash=True), metavar="FILE...")
 @click.option("--cell", type=LABEL, help="Put every scan in this cell.")
 @click.option("--place", type=LABEL, help="Put every scan in this place.")
+@click.option(
+    "--poses",
+    type=click.Path(path_type=Path),
+    metavar="CSV",
+    help="Place scans by their time on this track, with the columns time, x, y and perhaps floor.",
+)
 @quality_scale_option
-def import_(files: tuple[Path, ...], cell: str | None, place: str | None, quality_scale: str | None) -> None:
+def import_(
+    files: tuple[Path, ...], cell: str | None, place: str | None, poses: Path | None, quality_scale: str | None
+) -> None:
     """Add surveys from files or from another site.
+
+    FILE is a trace, a CSV table, a FIND3 dump, a Mannheim trace, `iw scan` text or a pcap capture, plain or
+    compressed; a whereami folder; another site's folder; or - for stdin. All of them are added or, after an error,
+    none. Scans that the site has already are passed over.
 
     \b
     Example:
       wifiloc import office.jsonl --place office
+      ssh pi wifiloc export | wifiloc import -
     """
-    from wifiloc.positioning.intake import add_scans
-    from wifiloc.positioning.store import Store
-    from wifiloc.scanners.formats import ReadOptions, ScanFile
+    from wifiloc.agent.importing import Import, describe_conflict, describe_outcome
+    from wifiloc.scanners.formats import ReadOptions
 
-    def labelled(file: ScanFile) -> Iterator[Scan]:
-        for scan in file:
-            if scan.aps and not (cell or scan.cell or scan.x is not None):
-                raise BadInput(f"{file.where}: the scan has neither a cell nor coordinates; name the cell with --cell")
-            yield replace(scan, cell=cell or scan.cell, place=place or scan.place)
-
+    if cell and poses:
+        raise click.UsageError("--cell cannot be combined with --poses")
     settings = current_settings()
-    with Store.open(Site(settings.site), create=True) as store, store.writing():
-        readers = [ScanFile(path, ReadOptions(quality_scale=quality_scale), ids=True) for path in files]
-        tallies = [add_scans(store, labelled(file), allow_nomap=settings.allow_nomap) for file in readers]
-    for file, tally in zip(readers, tallies, strict=True):
-        say(f"{file.path}: added {count(tally.added, 'scan')} in {count(len(tally.cells), 'cell')}.")
+    with progress("Importing") as step:
+        job = Import(Site(settings.site), cell, place, poses, settings.allow_nomap, step)
+        outcomes = job.run(files, ReadOptions(quality_scale=quality_scale))
+    command = f"wifiloc --site {shlex.quote(str(settings.site))}" if flag_given("site") else "wifiloc"
+    tallies = [outcome.tally for outcome in outcomes]
+    for outcome in outcomes:
+        for line in describe_outcome(outcome):
+            say(line)
+        for ours, theirs in outcome.tally.conflicts.items():
+            for line in describe_conflict(ours, theirs, command):
+                say(line)
+    if any(tally.added or tally.removed or tally.changed for tally in tallies):
+        say(f"Next, run `{command} train`.")

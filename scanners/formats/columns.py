@@ -13,15 +13,14 @@ Kind = Literal["text", "metres", "floor", "time", "seconds", "dbm", "mhz"]
 
 # For each column, its headers in order of preference, in lower case without spaces or punctuation.
 COLUMNS: dict[str, tuple[Kind, str]] = {
-    "id": ("text", "scanuid"),
+    "id": ("text", "id"),
     "scan": ("text", "scan scanid scanno scannumber scanindex fingerprintid fingerprint sampleid sample"),
     "time": ("time", "time timestamp datetime unixtime epoch scantime stamp ts t date"),
     "date": ("text", "date day"),
     "duration": ("seconds", "duration"),
     "device": ("text", "device deviceid devicename phoneid phone"),
     "visit": ("text", "visit"),
-    "place": ("text", "place"),
-    "building": ("text", "building buildingid"),
+    "place": ("text", "place building"),  # not `buildingid`: UJIIndoorLoc's buildings share one frame
     "cell": ("text", "cell cellid cellname label location locationid locationname point pointid spot rp"),
     "room": ("text", "room roomname roomid roomno roomnumber zone"),
     "x": ("metres", "x posx xpos positionx xposition xcoord coordx xcoordinate ecoord easting longitude lon lng long"),

@@ -32,4 +32,7 @@ class Extent:
         x, y = self._first
         # Around the origin it is a robot that has not moved yet.
         if could_be_degrees(x, y) and max(abs(x), abs(y)) > 1:
-            raise BadInput(f"x and y all lie within {SITE_SPAN_DEGREES} of {x:g}, {y:g}, so they are degrees; {FIX}")
+            raise BadInput(
+                f"x and y all lie within {SITE_SPAN_DEGREES} of {x:g}, {y:g}, so they look like degrees; {FIX}, "
+                "or if this is one spot give it one position"
+            )

@@ -10,7 +10,7 @@ _FORMULA = "[=+\\-@＝＋－＠]"
 # Controls, line breaks and changes of direction; a space that readers would trim; and a semicolon before a
 # formula, where a spreadsheet that separates with semicolons would start a cell.
 _ENCODED = rf"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff]|\s\Z|;(?=[\s\"]*+{_FORMULA})"
-_NEEDS_GUARD = re.compile(rf"\A(?:{_FORMULA}|['\s]|\Z)|{_ENCODED}")
+_NEEDS_GUARD = re.compile(rf"\A(?:{_FORMULA}|['\s]|# |\Z)|{_ENCODED}")
 _NEEDS_ENCODING = re.compile(f"{_ENCODED}|%(?=[0-9A-Fa-f]{{2}})")
 
 

@@ -2,31 +2,58 @@
 
 from __future__ import annotations
 
-import gzip
 import hashlib
 import io
-import lzma
-import zlib
 from collections import Counter
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterable, Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
 
 from wifiloc.positioning.errors import BadInput
-from wifiloc.positioning.scan import Scan, parse_scan
-from wifiloc.scanners.formats.source import Format, ReadOptions, Source
+from wifiloc.positioning.scan import Scan, tidy, typed_scan
+from wifiloc.scanners.formats import site, trace
+from wifiloc.scanners.formats.source import (
+    NOT_UTF8,
+    STDIN,
+    Format,
+    ReadOptions,
+    Source,
+    blaming,
+    head_text,
+    open_bytes,
+    starts_as_json,
+    where,
+)
+from wifiloc.scanners.formats.unpacking import CHUNK_BYTES, is_file, unpacked
 
 __all__ = ["ReadOptions", "ScanFile"]
 
-# Modules of this package, each a `Format`, in the order they are asked.
-FORMATS = ("trace",)
-HEAD_BYTES = 1 << 16
+# Modules of this package, each a `Format`, in the order they are asked. One is imported only when it is asked.
+JSON_FORMATS = ("trace", "find3", "whereami")
+OTHER_FORMATS = ("pcap", "mannheim", "iw", "long_csv", "wide_csv")
+HEAD_BYTES = 1 << 20  # the header of a table with 50,000 APs fits
+# What people pass by mistake, by its first bytes.
+MISTAKES = {
+    b"\xff\xfe": NOT_UTF8,
+    b"\xfe\xff": NOT_UTF8,
+    b"PK\3\4": "it is a spreadsheet or a zip archive; save it as CSV, or unpack it",
+    b"\xd0\xcf\x11\xe0": "it is a spreadsheet; save it as CSV",
+    b"BZh": "it is compressed with bzip2; unpack it",
+    b"\x28\xb5\x2f\xfd": "it is compressed with zstd; unpack it",
+    site.SQLITE_MAGIC: "a site's survey must be a plain file, not compressed or piped",
+}
+UNKNOWN = (
+    "it is in no format that wifiloc reads (a trace, CSV with bssid and rssi or a column for each AP, "
+    "FIND3, whereami, Mannheim, iw scan, pcap)"
+)
 
 
 class ScanFile:
-    """Iterate it for checked scans. Errors name the file and the line; afterwards it knows what it skipped."""
+    """Iterate it for checked scans. Errors name the file and the line; afterwards it knows what it skipped.
+
+    The path may be a file, a pipe, `-` for standard input, a site, or whereami's folder.
+    """
 
     def __init__(self, path: Path, options: ReadOptions | None = None, *, ids: bool = False) -> None:
         self.path = path
@@ -36,55 +63,98 @@ class ScanFile:
         self.skipped: Counter[str] = Counter()
         self._options = options or ReadOptions()
         self._ids = ids  # give each scan without a time an id from the file's hash and its row
-        self._at = ""
+        self._source: Source | None = None
+        self._fetched: IO[bytes] | None = None
 
     @property
     def where(self) -> str:
         """The file and line of the scan that was read last."""
-        return f"{self.path}, {self._at}" if self._at else str(self.path)
+        return where(self._source.path, self._source.at) if self._source else where(self.path)
+
+    def fetch(self) -> None:
+        """Wait for all of a pipe now, so that reading it later holds nobody up, and its hash is known."""
+        if self.path != STDIN and (self.path.is_file() or self.path.is_dir()):
+            return
+        import shutil
+        import tempfile
+
+        with blaming(self.path), open_bytes(self.path) as pipe:
+            self._fetched = tempfile.TemporaryFile()  # noqa: SIM115 (closed once it has been read)
+            shutil.copyfileobj(unpacked(pipe.fileno()), self._fetched)
+            self._fetched.flush()
 
     def __iter__(self) -> Iterator[Scan]:
-        try:
-            with self._open() as stream:
-                head = stream.read(HEAD_BYTES)
-                stream.seek(0)
-                source = Source(self.path, stream, self._options, self.skipped)
-                try:
-                    yield from self._scans(self._format_of(head), source)
-                except BadInput as error:
-                    self._at = source.at
-                    raise BadInput(f"{self.where}: {error}") from None
-        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-            raise BadInput(f"{self.path}: {getattr(error, 'strerror', None) or error}") from None
-
-    def _scans(self, kind: Format, source: Source) -> Iterator[Scan]:
-        self.format = kind.NAME
-        for row, fields in enumerate(kind.read(source)):
-            scan, impossible = parse_scan(fields)
-            if impossible:
-                self.skipped["impossible readings"] += impossible
-            if self._ids and scan.id is None and scan.time is None:
-                scan.id = scan.derived_id(f"{self._digest}:{row}")
-            self._at = source.at
+        for scan in self._all():
             self.scans += 1
             self.readings += len(scan.aps)
             yield scan
 
-    def _format_of(self, head: bytes) -> Format:
-        for name in FORMATS:
-            kind: Format = import_module(f"{__package__}.{name}")
-            if kind.recognises(head):
-                return kind
-        raise BadInput("it is in no format that wifiloc reads" if head.strip() else "it is empty")
+    def _all(self) -> Iterable[Scan]:
+        if self.path == STDIN:
+            return self._file(self.path)
+        with blaming(self.path):
+            if other := site.site_at(self.path):
+                self.format = site.NAME
+                return site.scans_of(other)
+            if not self.path.is_dir():
+                return self._file(self.path)
+            from wifiloc.scanners.formats import whereami
 
-    def _open(self) -> IO[bytes]:
-        with self.path.open("rb") as file:
-            magic = file.read(6)
-        if magic.startswith(b"\x1f\x8b"):
-            return gzip.open(self.path)  # type: ignore[return-value]
-        return lzma.open(self.path) if magic == b"\xfd7zXZ\0" else self.path.open("rb")
+            if not (files := whereami.files_in(self.path)):
+                raise BadInput("the folder is neither a site nor whereami's; name the files in it")
+        return (scan for path in files for scan in self._file(path, whereami))
 
-    @cached_property
-    def _digest(self) -> str:
-        with self._open() as stream:
-            return hashlib.file_digest(cast("io.BufferedReader", stream), "sha256").hexdigest()
+    def _file(self, path: Path, kind: Format | None = None) -> Iterator[Scan]:
+        with blaming(path):
+            file = self._fetched or open_bytes(path)
+        with file:
+            with blaming(path):
+                content = unpacked(file.fileno())
+                # A trace is known by its first line, so one that is being recorded is followed as it comes.
+                kind = kind or _format_of(content.head(HEAD_BYTES, enough=trace.recognises))
+            self.format = kind.NAME
+            self._source = source = Source(path, io.BufferedReader(content, CHUNK_BYTES), self._options, self.skipped)
+            with blaming(path, source):
+                scans = self._checked(kind, source)
+                yield from _with_ids(scans, file.fileno()) if self._ids else scans
+
+    def _checked(self, kind: Format, source: Source) -> Iterator[Scan]:
+        for fields in kind.read(source):
+            source.idle_lines = 0
+            scan = fields if isinstance(fields, Scan) else typed_scan(fields)
+            listed = len(scan.aps)
+            impossible = tidy(scan)
+            if len(scan.aps) < listed:
+                repeats = listed - impossible - len(scan.aps)
+                self.skipped += Counter({"impossible readings": impossible, "repeated readings": repeats})
+            if scan.cell is None and scan.x is None:
+                scan.cell = scan.room
+            yield scan
+
+
+def _format_of(head: bytes) -> Format:
+    for magic, advice in MISTAKES.items():
+        if head.startswith(magic):
+            raise BadInput(advice)
+    for name in JSON_FORMATS if starts_as_json(head) else OTHER_FORMATS:
+        kind: Format = import_module(f"{__package__}.{name}")
+        if kind.recognises(head):
+            return kind
+    if starts_as_json(head):
+        return trace  # which says what is wrong with it
+    raise BadInput(UNKNOWN if head_text(head).strip() else "it is empty")
+
+
+def _with_ids(scans: Iterator[Scan], descriptor: int) -> Iterator[Scan]:
+    digest = previous = ""
+    for row, scan in enumerate(scans):
+        if scan.id is None and scan.time is None:
+            if not previous:
+                digest = _digest(descriptor) if is_file(descriptor) else ""
+            # A pipe has no hash until it ends, so there the scans before this one stand in for it.
+            scan.id = previous = scan.derived_id(f"{digest or (previous, scan.cell, scan.x, scan.y)}:{row}")
+        yield scan
+
+
+def _digest(descriptor: int) -> str:
+    return hashlib.file_digest(io.BufferedReader(unpacked(descriptor)), "sha256").hexdigest()

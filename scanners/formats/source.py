@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from reprlib import repr as short_repr
 from typing import IO, NamedTuple, Protocol
 
 from wifiloc.positioning import limits
@@ -15,6 +17,10 @@ from wifiloc.positioning.errors import BadInput
 STDIN = Path("-")
 BOM = "\ufeff"
 NOT_UTF8 = "the text is not UTF-8; save it as UTF-8"
+TOO_LONG = f"the line is longer than the limit of {limits.MAX_LINE_BYTES >> 20} MB"
+CUT_SHORT = "the last line is cut short, as when a recording crashes; `head -n -1 FILE` prints the lines before it"
+
+_JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*[\[\]{])")
 
 
 class ReadOptions(NamedTuple):
@@ -44,15 +50,17 @@ class Source:
     def at(self, value: str) -> None:
         self._at = value
 
-    def lines(self) -> Iterator[str]:
+    def lines(self, *, split_long: bool = False) -> Iterator[str]:
+        """The text, line by line. With `split_long`, a line past the limit comes in pieces and is not refused."""
         # Bad bytes are let through and found by line: the decoder works ahead, so its own error would blame another.
         text = io.TextIOWrapper(self.stream, encoding="utf-8", errors="surrogateescape")
-        number = 0
+        number = 1
         while line := text.readline(limits.MAX_LINE_BYTES + 1):
-            self.line = number = number + 1
+            self.line = number
+            number += line[-1] == "\n"
             self.idle_lines += 1
-            if len(line) > limits.MAX_LINE_BYTES:
-                raise BadInput(f"the line is longer than the limit of {limits.MAX_LINE_BYTES >> 20} MB")
+            if len(line) > limits.MAX_LINE_BYTES and not split_long:
+                raise BadInput(TOO_LONG)
             if self.idle_lines > limits.MAX_LINES_WITHOUT_SCAN:
                 raise BadInput(f"more than the limit of {limits.MAX_LINES_WITHOUT_SCAN:,} lines in a row hold nothing")
             yield line if line.isascii() else checked_text(line)
@@ -65,20 +73,28 @@ class Format(Protocol):
         """Whether a file that starts like this is of this format."""
 
     def read(self, source: Source) -> Iterator[object]:
-        """Each scan as a dict with a trace line's keys; the reader checks it. Raises BadInput with the bare cause."""
+        """Each scan as a dict with a trace line's keys, or as a Scan whose fields are within their limits.
+
+        The reader does the rest of the checking. Raises BadInput with the bare cause.
+        """
 
 
 def checked_text(text: str) -> str:
     """Refuse what was not UTF-8, and drop the mark that Windows puts first in each file."""
     try:
         text.encode()
-    except UnicodeEncodeError:
-        raise BadInput(NOT_UTF8) from None
+    except UnicodeEncodeError as error:
+        within_last_character = text.startswith("{") and error.end == len(text)
+        raise BadInput(CUT_SHORT if within_last_character else NOT_UTF8) from None
     return text.removeprefix(BOM)
 
 
 def head_text(head: bytes) -> str:
     return head.decode("utf-8-sig", errors="replace")
+
+
+def starts_as_json(head: bytes) -> bool:
+    return _JSON_START.match(head) is not None
 
 
 def open_bytes(path: Path) -> IO[bytes]:
@@ -102,6 +118,4 @@ def blaming(path: Path, source: Source | None = None) -> Iterator[None]:
 
 def quoted(text: object) -> str:
     """A piece of a file as a message may show it: short, on one line, and with no escape sequence."""
-    import reprlib
-
-    return reprlib.repr(text)
+    return short_repr(text)

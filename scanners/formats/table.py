@@ -6,6 +6,7 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
@@ -15,15 +16,30 @@ from wifiloc.positioning import limits
 from wifiloc.positioning.errors import BadInput
 from wifiloc.positioning.scan import clean_label
 from wifiloc.scanners.formats import degrees, values
-from wifiloc.scanners.formats.columns import COLUMNS, GEOGRAPHIC, UNITS, Column, alias_and_unit, find_columns
+from wifiloc.scanners.formats.columns import GEOGRAPHIC, UNITS, Column, alias_and_unit, find_columns
 from wifiloc.scanners.formats.guard import guard, unguard
-from wifiloc.scanners.formats.source import ReadOptions, Source, blaming, open_bytes, quoted, where
+from wifiloc.scanners.formats.source import (
+    CUT_SHORT,
+    ReadOptions,
+    Source,
+    blaming,
+    head_text,
+    open_bytes,
+    quoted,
+    where,
+)
 from wifiloc.scanners.formats.unpacking import unpacked
 
 DELIMITERS = ",;\t|"
 MAX_TITLE_LINES = 30  # how far down the header is looked for
 SAMPLE_CHARS = 1 << 18  # how much of a table is read ahead, to learn its decimal mark
-LARGEST = {"metres": limits.MAX_COORDINATE_M, "floor": limits.MAX_FLOOR, "time": limits.MAX_TIME_S}
+RANGES = {
+    "metres": (-limits.MAX_COORDINATE_M, limits.MAX_COORDINATE_M),
+    "floor": (-limits.MAX_FLOOR, limits.MAX_FLOOR),
+    "time": (0, limits.MAX_TIME_S),
+    "seconds": (0, limits.MAX_SPAN_S),
+    "mhz": (0, limits.MAX_FREQ_MHZ),
+}
 
 
 class Row(NamedTuple):
@@ -49,30 +65,28 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
         with blaming(path):
             source = Source(path, io.BufferedReader(unpacked(file.fileno())), ReadOptions(), Counter())
         with blaming(path, source):
-            table = Table(source, wanted, score, f"it needs a header row with the columns {', '.join(required)}")
-            rows, extent = [], degrees.Extent()
+            table = Table(
+                source, wanted, score, f"it needs a header row with the columns {', '.join(required)}", typed=True
+            )
+            rows = []
             for fields in table:
                 found = dict.fromkeys(wanted) | table.values(fields)
                 if empty := [name for name in required if found[name] is None]:
                     raise BadInput(f"{empty[0]} is empty")
-                extent.add(found.get("x"), found.get("y"))
                 rows.append(Row(where(path, source.at), found))
                 source.idle_lines = 0
-    with blaming(path):
-        extent.check()
     return rows
 
 
 def write_table(file: IO[str], header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """Write CSV in which no text is a formula. Pass numbers as numbers, and None for an empty field."""
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(map(guard, header))
-    writer.writerows(map(field_of, row) for row in rows)
+    file.writelines(",".join(map(field_of, row)) + "\n" for row in chain([header], rows))
 
 
 def field_of(value: object) -> str:
     if isinstance(value, str):
-        return guard(value)
+        text = guard(value)  # which leaves no line break
+        return '"' + text.replace('"', '""') + '"' if '"' in text or "," in text else text
     return "" if value is None else str(value).removesuffix(".0")
 
 
@@ -96,12 +110,25 @@ def find_header(lines: Iterable[str], score: Callable[[list[str]], int]) -> Head
     return best
 
 
+def has_header(head: bytes, score: Callable[[list[str]], int]) -> bool:
+    return find_header(io.StringIO(head_text(head), newline=None), score) is not None
+
+
 class Table:
     """Iterate it for the rows under the header, each as wide as the header. Errors carry the bare cause."""
 
     def __init__(
-        self, source: Source, wanted: Collection[str], score: Callable[[list[str]], int], no_header: str
+        self,
+        source: Source,
+        wanted: Collection[str],
+        score: Callable[[list[str]], int],
+        no_header: str,
+        *,
+        typed: bool = False,
     ) -> None:
+        """`score` says how much a row is like the header, 0 for not at all. A `typed` table may end in mid-row."""
+        self._typed = typed
+        self._extent = degrees.Extent()
         self._source = source
         lines, sample, size = source.lines(), [], 0
         while size < SAMPLE_CHARS and (line := next(lines, "")):
@@ -117,7 +144,9 @@ class Table:
         self._check_columns()
         self._date = find_columns(header.fields, ["date"]).get("date") if "time" in self.columns else None
         self._lines = chain(sample[header.line :], lines)
-        self._notation = values.Notation(header.delimiter, self._numbers_in(sample[header.line :]))
+        self.sample = self._rows_in(sample[header.line :])  # the first rows, to learn the table's habits from
+        numeric = [column.position for column in self.columns.values() if column.kind != "text"]
+        self._notation = values.Notation(header.delimiter, {row[at] for row in self.sample for at in numeric})
         self.parsers = {name: self.parser(column) for name, column in self.columns.items()}
 
     def __iter__(self) -> Iterator[list[str]]:
@@ -143,6 +172,8 @@ class Table:
         except csv.Error as error:
             source.line = start
             raise BadInput(f"a quotation mark is out of place or never closed ({error})") from None
+        source.line = 0
+        self._extent.check()
 
     def values(self, fields: list[str], names: Iterable[str] | None = None) -> dict[str, Any]:
         """The row's values in these columns, or in all that the table has."""
@@ -157,6 +188,7 @@ class Table:
             raise BadInput("x and y must be given together")
         if x is not None and y is not None and self.columns["x"].alias in GEOGRAPHIC and degrees.could_be_degrees(x, y):
             raise BadInput(f"{x} and {y} look like degrees; {degrees.FIX}, or if they are metres call them x and y")
+        self._extent.add(x, y)
         return found
 
     def parser(self, column: Column) -> Callable[[str], Any]:
@@ -173,8 +205,9 @@ class Table:
             if text.lower() in values.MISSING:
                 return None
             value = self._quantity(column, per_unit, text.removeprefix("'"))
-            if abs(value) > LARGEST.get(column.kind, abs(value)):
-                raise BadInput(f"is past the limit of {LARGEST[column.kind]:g}")
+            least, most = RANGES.get(column.kind, (value, value))
+            if not least <= value <= most:
+                raise BadInput(f"is not between {least:,.0f} and {most:,.0f}")
             return value
         except BadInput as error:
             raise BadInput(f"{quoted(text)} in the column {quoted(column.header)} {error}") from None
@@ -207,15 +240,13 @@ class Table:
         if ("x" in self.columns) != ("y" in self.columns):
             raise BadInput("the columns x and y must be given together")
 
-    def _numbers_in(self, lines: list[str]) -> set[str]:
-        positions = [column.position for name, column in self.columns.items() if COLUMNS[name][0] != "text"]
-        numbers: set[str] = set()
-        try:
+    def _rows_in(self, lines: list[str]) -> list[list[str]]:
+        rows = []
+        with suppress(csv.Error):  # reading the rows reports it, with its line
             for fields in csv.reader(lines, delimiter=self._header.delimiter, skipinitialspace=True):
-                numbers.update(fields[position] for position in positions if position < len(fields))
-        except csv.Error:
-            pass  # reading the rows reports it, with its line
-        return numbers
+                if any(fields) and len(fields) >= len(self.header):
+                    rows.append(fields)
+        return rows
 
     def _fitted(self, fields: list[str], *, whole: bool) -> list[str]:
         """Spreadsheets add empty fields at the end of a row, and people leave them out."""
@@ -223,10 +254,9 @@ class Table:
         if any(field.strip() for field in fields[width:]):
             hint = "; put numbers with a decimal comma in quotes" if self._header.delimiter == "," else ""
             raise BadInput(f"the row has {len(fields)} fields but the header has {width}{hint}")
-        self.cut_short = not whole and len(fields) < width
+        if not (whole or self._typed) and any(self.header[len(fields) :]):
+            raise BadInput(CUT_SHORT)
         return fields[:width] + [""] * (width - len(fields))
-
-    cut_short = False  # the file ended in the middle of a row
 
 
 def _text(column: Column, text: str) -> str | None:

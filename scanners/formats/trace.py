@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 import msgspec
 
-from wifiloc.positioning.errors import BadInput
-from wifiloc.scanners.formats.source import Source
+from wifiloc.positioning.scan import Scan
+from wifiloc.scanners.formats.json_values import json_values
+from wifiloc.scanners.formats.source import Source, starts_as_json
 
 NAME = "trace"
 
+_APS = re.compile(rb'"aps"\s*:')
+_decode_scan = msgspec.json.Decoder(Scan).decode
+
 
 def recognises(head: bytes) -> bool:
-    return head.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{")
+    return starts_as_json(head) and _APS.search(head) is not None
 
 
 def read(source: Source) -> Iterator[object]:
-    for line in source.lines():
-        if not line.isspace():
-            try:
-                yield msgspec.json.decode(line)
-            except (msgspec.DecodeError, RecursionError) as error:
-                raise BadInput(str(error)) from None
+    return json_values(source, _decode)
+
+
+def _decode(text: str) -> object:
+    try:
+        return _decode_scan(text)
+    except msgspec.ValidationError:
+        return msgspec.json.decode(text)  # the reader forgives `"cell": 42`, or says what is wrong

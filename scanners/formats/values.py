@@ -70,8 +70,8 @@ def megahertz(frequency: float) -> int:
     """Wi-Fi's bands lie so close together that GHz, MHz, kHz and Hz cannot be mistaken for one another."""
     if 0 < frequency < 100 and frequency % 1:
         frequency *= 1000
-    while frequency > limits.MAX_FREQ_MHZ:
-        frequency /= 1000
+    for _unit in ("kHz", "Hz"):
+        frequency /= 1000 if frequency > limits.MAX_FREQ_MHZ else 1
     return round(frequency)
 
 
