@@ -23,7 +23,8 @@ NOISE_FLOOR_DBM = -100.0  # a reading's worth grows with the square of its heigh
 NEARBY_M = 15.0  # an AP's worth falls by e for each such distance from where it is loudest
 ELSEWHERE = 1e-4  # the weight of another place's APs: they only fill a plan that would be empty
 LOUD_DBM = -70.0  # an AP this loud is not lost by walking on for a few seconds
-MISSES_BEFORE_SWEEP = 2  # one miss is a lost beacon
+WATCHED_APS = 3  # the loudest of a scan; among dozens, one is always missing
+MISSES_BEFORE_SWEEP = 3  # a passive scan loses one beacon in ten, so two in a row is common
 
 
 class ApWorth(Struct):
@@ -71,7 +72,8 @@ class ChannelPlan:
             if bssid not in heard and misses < MISSES_BEFORE_SWEEP
             if not scan.channels or self._aps.freqs[numbers[bssid]] in scan.channels
         }
-        self._misses |= {ap.bssid: 0 for ap in scan.aps if ap.rssi >= LOUD_DBM and ap.bssid in numbers}
+        loud = sorted((ap.rssi, ap.bssid) for ap in scan.aps if ap.rssi >= LOUD_DBM and ap.bssid in numbers)
+        self._misses |= {bssid: 0 for _, bssid in loud[-WATCHED_APS:]}
         return MISSES_BEFORE_SWEEP in self._misses.values()
 
     def centre_on(self, position: Position) -> None:

@@ -74,7 +74,7 @@ def main() -> None:
         code = 128 + signal.SIGINT
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains as it exits
-        code = 128 + signal.SIGPIPE
+        code = 1
     except (WifilocError, OSError, ModuleNotFoundError) as error:
         from wifiloc.agent.cli.terminal import say
 

@@ -41,8 +41,9 @@ class Pace:
     def sweep_due(self, now: float) -> bool:
         return now >= self._next_sweep
 
-    def may_sweep(self, now: float) -> bool:
-        return now - self._last_sweep >= EXTRA_SWEEP_GAP_S
+    def doubt(self) -> None:
+        """Sweep as soon as the last sweep allows."""
+        self._next_sweep = min(self._next_sweep, self._last_sweep + EXTRA_SWEEP_GAP_S)
 
     def just_lost(self, position: Position) -> bool:
         return position.state != "fix" and self._rest is not None and self._rest.state == "fix"

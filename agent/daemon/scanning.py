@@ -101,15 +101,14 @@ class ScanLoop:
         self.look_around()
         if self._locator.model or self._clients.want_sweeps or scanner.paced or self._trouble:
             await self._scan_once(scanner)
-            if not (scanner.paced or self._clients.want_sweeps):
-                await self._wait(self.pace.pause)
+            await self._wait(0 if scanner.paced or self._clients.want_sweeps else self.pace.pause)
         else:
             await self._wait(LONGEST_WAIT_S)  # nobody has a use for a scan
 
-    async def _scan_once(self, scanner: Scanner, *, sweep: bool = False) -> None:
+    async def _scan_once(self, scanner: Scanner) -> None:
         self._wake.clear()
         began, resumes = self._clock.now(), self._resumes
-        sweep = sweep or self._clients.want_sweeps or self.pace.sweep_due(began)
+        sweep = self._clients.want_sweeps or self.pace.sweep_due(began)
         channels = None if sweep or self.plan is None else self.plan.channels
         try:
             async with asyncio.timeout(HUNG_S):
@@ -133,7 +132,7 @@ class ScanLoop:
             since = self._clock.now() - (scan.duration or 0) if scanner.paced and scanner.live else began
             self._clients.send_sweep(scan, since)
         if not self._locate(scanner, scan, asked_for_sweep=channels is None, took=self._clock.now() - began):
-            await self._scan_once(scanner, sweep=True)
+            await self._scan_once(scanner)
 
     def _locate(self, scanner: Scanner, scan: Scan, *, asked_for_sweep: bool, took: float) -> bool:
         """False if it takes a sweep to tell whether the device is lost, or an AP has changed channel."""
@@ -142,12 +141,10 @@ class ScanLoop:
             return True
         lost_an_ap = self.plan is not None and self.plan.follow(scan)
         alone = model.locate(scan)
-        if (
-            not asked_for_sweep
-            and (lost_an_ap or self.pace.just_lost(alone))
-            and self.pace.may_sweep(self._clock.now())
-        ):
-            return False
+        if not asked_for_sweep and (lost_an_ap or self.pace.just_lost(alone)):
+            self.pace.doubt()
+            if self.pace.sweep_due(self._clock.now()):
+                return False
         tracked = track.update(scan)
         self.pace.note(self._clock.now(), tracked, alone, took if asked_for_sweep else None)
         if self.plan:
@@ -161,7 +158,8 @@ class ScanLoop:
         while seconds > 0 and not self._wake.is_set():
             self._alive()
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._wake.wait(), min(seconds, LONGEST_WAIT_S))
+                async with asyncio.timeout(min(seconds, LONGEST_WAIT_S)):
+                    await self._wake.wait()
             seconds -= LONGEST_WAIT_S
         self._wake.clear()
         await asyncio.sleep(0)  # with no pause at all, clients still get their turn
