@@ -44,6 +44,8 @@ class Site:
                     file.flush()
                     os.fsync(file.fileno())
                 draft.replace(path)
+            except OSError as error:
+                raise WifilocError(f"{path} could not be written, and stays as it was: {error.strerror}") from error
             finally:
                 draft.unlink(missing_ok=True)
 

@@ -1,0 +1,195 @@
+"""Crashes, full disks and damage lose no scan and give no wrong position."""
+
+import ctypes
+import json
+import os
+import random
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import zipfile
+from collections import Counter
+from contextlib import closing
+
+from msgspec.structs import replace
+
+from wifiloc.positioning import WifilocError, load_model
+from wifiloc.positioning.store import Store
+from wifiloc.scanners.simulated import Spot
+
+ROUNDS = 200
+LOBBY = Spot(3, 3)
+
+
+def stored(site):
+    with Store.open(site) as store:
+        assert store.db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        return Counter(scan.cell for scan in store.scans())
+
+
+def contents(site):
+    return {path.name: path.read_bytes() for path in site.folder.iterdir() if path.suffix != ".lock"}
+
+
+# Runs each command line that it reads in a fork, killed after the given time: starting Python 200 times is too slow.
+KILLER = """
+import json, os, signal, sys, time
+import wifiloc.agent.cli.import_, wifiloc.agent.cli.survey, wifiloc.agent.cli.train, wifiloc.positioning.training
+from wifiloc.agent.cli import main
+for request in sys.stdin:
+    words, log, delay = json.loads(request)
+    started = time.monotonic()
+    if not (child := os.fork()):
+        os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 2)
+        os.dup2(2, 1)
+        sys.argv[1:] = words
+        main()
+    if delay is not None:
+        time.sleep(delay)
+        os.kill(child, signal.SIGKILL)
+    print(json.dumps([os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), time.monotonic() - started]), flush=True)
+"""
+
+
+def test_kill_9_at_any_moment_loses_no_acknowledged_scan(surveyed, building, write_trace, tmp_path):
+    chance, log, killed, usual_s = random.Random(0), tmp_path / "log", Counter(), {}
+    clean = shutil.copytree(surveyed.folder, tmp_path / "clean")
+    before = stored(surveyed)
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "env": environment}
+    with subprocess.Popen([sys.executable, "-c", KILLER], **pipes) as killer:
+        for number in range(ROUNDS + 3):
+            job, cell = ("survey", "import", "train")[number % 3], f"round {number}"
+            size = {"survey": 10, "import": 300, "train": 0}[job]
+            trace = str(write_trace(building.scans(Spot(21, 9), size)))
+            words = {
+                "survey": ["--cell", cell, "--scans", str(size), "--replay", trace, "--no-train"],
+                "import": ["--cell", cell, trace],
+                "train": [],
+            }[job]
+            delay = chance.uniform(0, 1.1 * usual_s[job]) if job in usual_s else None
+            print(json.dumps([[job, *words], str(log), delay]), file=killer.stdin, flush=True)
+            status, seconds = json.loads(killer.stdout.readline())
+            usual_s.setdefault(job, seconds)
+            assert status in (0, -signal.SIGKILL), log.read_text()
+            killed[job] += status != 0
+
+            now = stored(surveyed)
+            assert now - Counter({cell: size}) == before
+            if status == 0:
+                assert now[cell] == size
+            elif job == "survey":
+                assert now[cell] >= acknowledged(log.read_text())
+            else:
+                assert now[cell] in (0, size)
+            assert load_model(surveyed.folder).locate(building.scans(LOBBY, 3)).room == "lobby"
+            log.write_text("")
+            before = now
+            if number % 12 == 11:  # so that the site stays small, and the rounds alike
+                shutil.rmtree(surveyed.folder)
+                shutil.copytree(clean, surveyed.folder)
+                before = stored(surveyed)
+    assert min(killed.values()) >= 5, killed
+
+
+def acknowledged(output):
+    return sum(line.startswith("Saved scan ") for line in output.splitlines())
+
+
+def disk_full_at(size):
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
+def test_a_full_disk_loses_nothing(surveyed, building, wifiloc, write_trace):
+    trace, before = write_trace(building.scans(LOBBY, 500)), contents(surveyed)
+    full = disk_full_at(surveyed.survey_path.stat().st_size + 8192)
+    for words, limit in ((["import", trace, "--cell", "new"], full), (["train"], disk_full_at(512))):
+        (message,) = wifiloc(*words, status=1, preexec_fn=limit).stderr.splitlines()
+        assert str(surveyed.folder) in message
+        assert contents(surveyed) == before
+    done = wifiloc("survey", "--cell", "new", "--scans", 500, "--replay", trace, status=1, preexec_fn=full)
+    assert 0 < acknowledged(done.stderr) == stored(surveyed)["new"] < 500
+
+
+def without_roots_override():
+    drop_from_bounding_set, dac_override = 24, 1
+    if os.geteuid() == 0:
+        assert ctypes.CDLL(None).prctl(drop_from_bounding_set, dac_override, 0, 0, 0) == 0
+
+
+def test_a_read_only_site_locates_and_refuses_changes(surveyed, building, wifiloc, write_trace):
+    trace, before = write_trace(building.scans(LOBBY, 3)), contents(surveyed)
+    for path in (*surveyed.folder.iterdir(), surveyed.folder):
+        path.chmod(0o500)
+    try:
+        assert wifiloc("locate", "--replay", trace, "-k", 3, preexec_fn=without_roots_override).stdout == "lobby\n"
+        assert len(wifiloc("export", preexec_fn=without_roots_override).stdout.splitlines()) == 256
+        for words in (["import", trace, "--cell", "new"], ["survey", "--cell", "new", "--replay", trace], ["train"]):
+            done = wifiloc(*words, status=1, preexec_fn=without_roots_override)
+            assert str(surveyed.folder) in done.stderr.splitlines()[-1]
+    finally:
+        surveyed.folder.chmod(0o700)
+    assert contents(surveyed) == before
+
+
+def test_two_surveys_at_once_keep_every_scan_and_the_model_has_both(site, building, spawn, write_trace):
+    surveys = [
+        spawn("survey", "--cell", cell, "--scans", 150, "--replay", write_trace(building.scans(spot, 150), cell))
+        for cell, spot in (("lobby", LOBBY), ("store", Spot(21, 9)))
+    ]
+    assert [(survey.communicate(), survey.returncode)[1] for survey in surveys] == [0, 0]
+    assert stored(site) == {"lobby": 150, "store": 150}
+    assert load_model(site.folder).summary.scans == 300
+
+
+def test_a_clock_that_jumps_in_a_survey_loses_no_scan(site, building, wifiloc, write_trace):
+    for cell, spot in (("lobby", LOBBY), ("store", Spot(21, 9))):
+        times = [30, 34, 38, 1.8e9, 1.8e9 + 4, 30, 34, 38]  # no battery, then the network's time, then a reboot
+        scans = [replace(scan, time=at) for scan, at in zip(building.scans(spot, 8), times, strict=True)]
+        wifiloc("survey", "--cell", cell, "--scans", 8, "--replay", write_trace(scans))
+    assert stored(site) == {"lobby": 8, "store": 8}
+    assert load_model(site.folder).locate(building.scan(LOBBY)).cell == "lobby"
+
+
+def test_a_damaged_model_is_refused_or_answers_as_before(surveyed, building):
+    scan, whole, chance = building.scan(LOBBY), surveyed.model_path.read_bytes(), random.Random(0)
+    answer, refused = load_model(surveyed.folder).locate(scan), 0
+    for _ in range(300):
+        at = chance.randrange(len(whole))
+        flipped = whole[:at] + bytes([whole[at] ^ 1 << chance.randrange(8)]) + whole[at + 1 :]
+        surveyed.model_path.write_bytes(chance.choice([flipped, flipped, whole[:at]]))
+        try:
+            assert load_model(surveyed.folder).locate(scan) == answer
+        except WifilocError as error:
+            assert "wifiloc train" in str(error)
+            refused += 1
+    assert refused > 200
+
+
+def test_an_outdated_model_is_reported_and_rebuilt(surveyed, building, wifiloc, write_trace):
+    with zipfile.ZipFile(surveyed.model_path, "w") as archive:
+        archive.writestr("summary.json", '{"format": 0}')
+    locate = "locate", "--replay", write_trace([building.scan(LOBBY)])
+    assert "another version" in wifiloc(*locate, status=1).stderr
+    assert "wifiloc train" in wifiloc("status").stdout
+    wifiloc("train")
+    assert wifiloc(*locate).stdout == "lobby\n"
+
+
+def test_a_survey_from_a_newer_version_is_refused_untouched(surveyed, building, wifiloc, write_trace):
+    with closing(sqlite3.connect(surveyed.survey_path)) as db:
+        db.execute("PRAGMA user_version = 2")
+    trace, before = write_trace(building.survey(6, 1)), contents(surveyed)
+    for words in (["import", trace], ["survey", "--cell", "new", "--replay", trace], ["train"], ["export"], ["cells"]):
+        assert "newer wifiloc" in wifiloc(*words, status=1).stderr
+    assert contents(surveyed) == before
+
+
+def test_a_file_that_is_no_survey_is_named_and_left(site, building, wifiloc, write_trace):
+    site.create()
+    site.survey_path.write_text("my notes " * 100)
+    assert str(site.survey_path) in wifiloc("import", write_trace(building.survey(6, 1)), status=1).stderr
+    assert site.survey_path.read_text() == "my notes " * 100

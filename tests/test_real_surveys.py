@@ -1,0 +1,33 @@
+"""Runs where the public surveys are at hand."""
+
+import math
+from statistics import fmean
+
+import pytest
+from msgspec.structs import replace
+
+from wifiloc.positioning.survey import Survey
+from wifiloc.positioning.training import fit_model
+from wifiloc.scanners.formats import ScanFile
+
+
+def mean_error(model, scans, place):
+    errors = []
+    for scan in scans:
+        position = model.locate(scan)
+        answer = position if position.state == "fix" else position.guess
+        assert answer.place == place
+        errors.append(math.hypot(answer.x - scan.x, answer.y - scan.y))
+    return fmean(errors)
+
+
+def test_two_places_with_overlapping_coordinates_locate_as_well_as_alone(shared):
+    def read(name, part):
+        return [replace(scan, place=name) for scan in ScanFile(shared / f"data/{name}.{part}.jsonl.xz")]
+
+    names = "engr0-phones", "glover-phones"
+    surveys = {name: read(name, "survey") for name in names}
+    together = fit_model(Survey.from_scans(scan for name in names for scan in surveys[name])).model
+    for name in names:
+        alone, test = fit_model(Survey.from_scans(surveys[name])).model, read(name, "test")
+        assert mean_error(together, test, name) == pytest.approx(mean_error(alone, test, name), rel=0.03)
