@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# The public surveys, where they are at hand.
+DATA ?= ../shared/data
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
@@ -24,7 +26,7 @@ lab: .venv/develops
 	tests/lab/run.sh
 
 bench: .venv/develops
-	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/speed.py $(DATA)
 
 arm64: .venv/develops
 	tests/lab/arm64.sh
