@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from wifiloc.agent.client import Client
+    from wifiloc.agent.async_client import AsyncClient
+    from wifiloc.agent.client import Client, NoAnswer, NoDaemon
 
-__all__ = ["Client"]
+__all__ = ["AsyncClient", "Client", "NoAnswer", "NoDaemon"]
 __version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> object:
-    # Every command imports this package, and most have no use for a socket.
+    # Every command imports this package, and most have no use for a socket, let alone asyncio.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from wifiloc.agent import client
-
-    return getattr(client, name)
+    return getattr(import_module(f"{__name__}.{'async_client' if name == 'AsyncClient' else 'client'}"), name)

@@ -1,94 +1,112 @@
-"""A client of the daemon's socket."""
+"""The blocking client of the daemon's socket. docs/python.md is its manual."""
 
 from __future__ import annotations
 
-import os
-import socket
+import math
+import time
 from collections.abc import Iterator
-from pathlib import Path
+from contextlib import nullcontext, suppress
 from typing import Self
 
-import msgspec
-
-from wifiloc.agent import protocol
-from wifiloc.agent.protocol import Hello, Message, Refusal, Request, Status
-from wifiloc.agent.settings import load_settings
-from wifiloc.positioning.errors import WifilocError
+from wifiloc.agent.conversation import (
+    READ_BYTES,
+    RECONNECT_S,
+    Conversation,
+    Interrupted,
+    NoAnswer,
+    NoDaemon,
+    Wanted,
+    seconds_until,
+)
+from wifiloc.agent.protocol import Message, Request, Status
 from wifiloc.positioning.position import Position
 
-GREETING_WAIT_S = 60.0  # socket activation starts the daemon first, which is slow on a Pi
+__all__ = ["Client", "NoAnswer", "NoDaemon"]
 
 
-class NoDaemon(WifilocError):
-    """Nothing listens on the socket, or it stopped."""
-
-
-class Client:
-    """`with Client() as client: for position in client: ...`"""
-
-    hello: Hello
-
-    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        self.path = Path(path) if path else load_settings().socket
+class Client(Conversation):
+    """`for position in Client(reconnect=True): ...`, or `Client().position()`. For one thread at a time."""
 
     def __enter__(self) -> Self:
-        self._socket = socket.socket(socket.AF_UNIX)
-        self._lines = self._socket.makefile("rb")
-        try:
+        with suppress(Interrupted) if self.reconnect else nullcontext():
             self._connect()
-        except BaseException:
-            self.close()
-            raise
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def close(self) -> None:
-        self._lines.close()
-        self._socket.close()
-
     def __iter__(self) -> Iterator[Position]:
-        """The latest position, then every new one, until the daemon stops."""
-        return (message for message in self.messages() if isinstance(message, Position))
+        return self.positions()
+
+    def positions(self, seconds: float = math.inf) -> Iterator[Position]:
+        """The latest position, then every new one, for so many seconds.
+
+        It ends when the daemon stops, unless the client reconnects: then a `stale` position marks the gap. One also
+        comes when the daemon lets a position run out in silence.
+        """
+        end = time.monotonic() + seconds
+        borrowed = self._socket is not None
+        if not self.reconnect:
+            self._connect()
+        try:
+            while True:
+                try:
+                    self._connect(end)
+                    if isinstance(message := self._read(min(self._overdue, end)), Position):
+                        yield self._noted(message)
+                except Interrupted as error:
+                    if isinstance(error, NoAnswer) and time.monotonic() >= end:
+                        return
+                    if isinstance(error, NoDaemon) and not self.reconnect:
+                        return
+                    if notice := self._instead(error):
+                        yield notice
+                    if self._socket is None:
+                        time.sleep(min(RECONNECT_S, max(end - time.monotonic(), 0)))
+                if time.monotonic() >= end:
+                    return
+        finally:
+            if not borrowed:
+                self.close()
+
+    def position(self) -> Position:
+        """The position now. It asks on a connection of its own, so it never returns one that lay unread."""
+        with Client(self.path, timeout=self.timeout) as client:
+            return client._answer(Position)
 
     def status(self) -> Status:
+        """Messages that come before the answer are skipped."""
+        if self._socket is None:
+            with Client(self.path, timeout=self.timeout) as client:
+                return client.status()
         self.send(Request("status"))
-        for message in self.messages():
-            if isinstance(message, Status):
-                return message
-        raise NoDaemon(f"the daemon at {self.path} stopped")
+        return self._answer(Status)
 
     def send(self, request: Request) -> None:
-        try:
-            self._socket.sendall(protocol.line(request))
-        except ConnectionError:
-            raise NoDaemon(f"the daemon at {self.path} stopped") from None
+        self._connect()
+        self._send(request)
 
     def messages(self) -> Iterator[Message]:
-        try:
-            for text in self._lines:
-                message: Message = protocol.decode_message(text)
-                if isinstance(message, Refusal):
-                    raise WifilocError(f"the daemon at {self.path} refused: {message.reason}")
-                yield message
-        except ConnectionError:
-            return
-        except msgspec.DecodeError as error:
-            raise WifilocError(f"{self.path} does not speak wifiloc's protocol: {error}") from None
+        """Every message after the greeting, until the daemon stops. It never reconnects."""
+        self._connect()
+        with suppress(NoDaemon):
+            while True:
+                yield self._read(math.inf)
 
-    def _connect(self) -> None:
-        self._socket.settimeout(GREETING_WAIT_S)
-        try:
-            self._socket.connect(str(self.path))
-            hello = next(self.messages(), None)
-        except (FileNotFoundError, ConnectionRefusedError):
-            raise NoDaemon(f"no daemon listens on {self.path}: start one with `wifiloc daemon`") from None
-        except PermissionError:
-            raise WifilocError(f"{self.path}: permission denied; `wifiloc doctor` says how to get it") from None
-        except OSError as error:
-            raise WifilocError(f"{self.path}: {error}") from None
-        if not isinstance(hello, Hello):
-            raise NoDaemon(f"the daemon at {self.path} stopped")
-        self.hello = hello
-        self._socket.settimeout(None)
+    def _answer(self, kind: type[Wanted]) -> Wanted:
+        deadline = time.monotonic() + self.timeout
+        while not isinstance(message := self._read(deadline), kind):
+            pass
+        return message
+
+    def _connect(self, end: float = math.inf) -> None:
+        if self._socket is None:
+            with self._opening():
+                self._greeted(self._read(min(time.monotonic() + self.timeout, end)))
+
+    def _read(self, deadline: float) -> Message:
+        while (message := self._parsed()) is None:
+            with self._talking() as connection:
+                connection.settimeout(seconds_until(deadline))
+                self._received(connection.recv(READ_BYTES))
+        return message

@@ -12,6 +12,8 @@ from wifiloc.positioning.site import Site
 from wifiloc.positioning.store import HOW_TO_START, Store
 from wifiloc.positioning.summary import Summary, read_summary
 
+ANSWER_WAIT_S = 5.0  # a daemon that takes longer is what the user wants to hear about
+
 
 class SurveySize(Struct):
     scans: int
@@ -46,7 +48,7 @@ def take_overview(settings: Settings) -> Overview:
     except WifilocError as error:
         overview.problems["model"] = str(error)
     try:
-        with Client(settings.socket) as client:
+        with Client(settings.socket, timeout=ANSWER_WAIT_S) as client:
             overview.hello, overview.daemon = client.hello, client.status()
     except WifilocError as error:
         overview.problems["daemon"] = str(error)

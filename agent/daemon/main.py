@@ -51,7 +51,7 @@ class Daemon:
         self.board = Board(self._clock)
         self.board.listeners.append(self._tell_supervisor)
         self._clients = Clients(hello, self.board, self._clock, self.status)
-        self._outputs = Outputs(settings, self.board)
+        self._outputs = Outputs(settings, self.board, live=hello.live, model=lambda: self._locator.model)
         self._scanning = ScanLoop(
             settings, new_scanner, self._locator, self.board, self._clients, self._clock, self._supervisor.alive
         )

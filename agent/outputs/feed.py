@@ -1,0 +1,81 @@
+"""All that an output's thread shares with the daemon."""
+
+from __future__ import annotations
+
+import logging
+import math
+import os
+import select
+import socket
+import time
+import weakref
+from collections.abc import Collection
+from typing import NamedTuple
+
+from wifiloc.agent.daemon.clock import Clock
+from wifiloc.agent.text import plain
+from wifiloc.positioning.position import Position
+
+log = logging.getLogger(__name__)
+
+
+class Surveyed(NamedTuple):
+    """What the model in use can tell."""
+
+    trained: float  # tells one model from the next
+    coordinates: bool
+    floors: bool
+    anchored: bool
+    aps: int
+
+
+def stale(reason: str) -> Position:
+    return Position(time=round(time.time(), 3), state="stale", reason=reason)
+
+
+class Feed:
+    """It holds only the newest position, so an output that falls behind costs nothing and never gets an old one."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.state = "starting"
+        self.surveyed: Surveyed | None = None  # None without a model
+        self.closed = False
+        self._clock = Clock()
+        self._expired = stale("the last position has expired")
+        self._latest = stale("waiting for the first scan"), math.inf
+        self._bell = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
+        weakref.finalize(self, os.close, self._bell).atexit = False  # a hung thread may outlive the daemon
+
+    def post(self, position: Position) -> None:
+        self._latest = position, math.inf if position.valid_for is None else self._clock.now() + position.valid_for
+        os.eventfd_write(self._bell, 1)
+
+    def close(self) -> None:
+        self._latest = stale("the daemon stopped"), math.inf
+        self.closed = True
+        os.eventfd_write(self._bell, 1)
+
+    def latest(self) -> Position:
+        """The same object until there is news. After a suspend, this thread may wake before the daemon does."""
+        position, expires = self._latest
+        return position if self._clock.now() <= expires else self._expired
+
+    def wait(
+        self, seconds: float, read: Collection[socket.socket] = (), write: Collection[socket.socket] = ()
+    ) -> list[socket.socket]:
+        """Until there is news, a socket is ready or the time is up. Returns those of `read` that are ready."""
+        poll = select.poll()
+        poll.register(self._bell, select.POLLIN)
+        for one in {*read, *write}:
+            poll.register(one, (select.POLLIN if one in read else 0) | (select.POLLOUT if one in write else 0))
+        ready = {number for number, events in poll.poll(max(seconds, 0) * 1000) if events != select.POLLOUT}
+        if self._bell in ready:
+            os.eventfd_read(self._bell)
+        return [one for one in read if one.fileno() in ready]
+
+    def report(self, state: str, level: int = logging.INFO) -> None:
+        """One line for `status`, logged when it changes. It must not say where the device is."""
+        if state != self.state:
+            self.state = state
+            log.log(level, "%s: %s", self.name, plain(state))
