@@ -27,6 +27,11 @@ def frequency(channel: int) -> int:
     return (2407 if channel < 14 else 5000) + 5 * channel
 
 
+def band(freq: int) -> str:
+    """In GHz, as people name it."""
+    return "2.4" if freq <= LAST_2_GHZ_MHZ else "5" if freq < FIRST_6_GHZ_MHZ else "6"
+
+
 def is_always_scanned(freq: int) -> bool:
     """On 6 GHz most programs visit only every fourth ("preferred") channel, and those that other bands point to."""
     return freq < FIRST_6_GHZ_MHZ or freq % 80 == 5975 % 80

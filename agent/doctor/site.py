@@ -1,0 +1,45 @@
+"""Is there a sound survey, and a model of it?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from wifiloc.agent.doctor.base import Finding, Patient, failure, note, ok
+from wifiloc.agent.text import count
+from wifiloc.positioning.errors import NoSurvey, WifilocError
+from wifiloc.positioning.store import HOW_TO_START, Store
+
+
+def check_survey(patient: Patient) -> Iterator[Finding]:
+    if not patient.site_is_open:
+        return
+    with suppress(NoSurvey), Store.open(patient.site) as store:
+        if (damage := store.db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            yield failure(
+                f"{patient.site.survey_path} is damaged ({' '.join(damage.split())})",
+                "restore it from a backup, or save what is left with `wifiloc export`",
+            )
+            return
+        if (counts := store.counts()).scans:
+            yield ok(f"{count(counts.scans, 'scan')} in {count(counts.cells, 'cell')}")
+            return
+    yield failure(f"{patient.site.folder} has no scans yet", HOW_TO_START)
+
+
+def check_model(patient: Patient) -> Iterator[Finding]:
+    revision = None
+    if patient.site_is_open:
+        with suppress(WifilocError), Store.open(patient.site) as store:
+            revision = store.revision if store.counts().scans else None
+    if revision is None and not (patient.site_is_open and patient.site.model_path.exists()):
+        return  # there is nothing to train on, which is reported above
+    from wifiloc.positioning.model import Model
+
+    summary = Model.load(patient.site.model_path).summary
+    if revision not in (None, summary.revision):
+        yield note("the survey has changed since it was trained", "run `wifiloc train`")
+    else:
+        yield ok(f"{summary.method}, {count(summary.cells, 'cell')}, {count(summary.aps, 'AP')}")
+    if isinstance(patient.daemon, tuple) and (health := patient.daemon[1].health) and health.aged:
+        yield note(f"the map has aged: {health.aged}")

@@ -1,0 +1,1 @@
+"""Setting up the systemd service, and taking it away again."""
