@@ -87,5 +87,7 @@ def _confusions(survey: Survey, held_out: HeldOut, far: float) -> list[Confusion
 def _far_off(survey: Survey, cells: np.ndarray, errors: np.ndarray, far: float) -> Iterator[Suggestion]:
     tried = np.bincount(cells)
     mean = np.bincount(cells, errors) / np.maximum(tried, 1)
-    for number in sorted(np.flatnonzero((mean >= far) & (tried >= LEAST_MISSES)), key=lambda number: -mean[number]):
+    for number in sorted(
+        np.flatnonzero((mean >= far) & (tried >= LEAST_MISSES)).tolist(), key=lambda number: -mean[number]
+    ):
         yield Suggestion(survey.cells[number], f"{mean[number]:.0f} m off")

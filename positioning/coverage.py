@@ -10,7 +10,7 @@ from wifiloc.positioning.naming import natural_order
 from wifiloc.positioning.store import Store
 
 # The least that `survey` takes; docs/surveying.md has the measurements.
-LEAST_SCANS_AT_SPOT = 3  # its neighbours fill in the rest
+LEAST_SCANS_AT_SPOT = 4  # its neighbours fill in the rest
 LEAST_SCANS_IN_ROOM = 8  # a room stands alone, and has corners
 
 
@@ -31,6 +31,7 @@ class Coverage(NamedTuple):
 
 
 class Visit(NamedTuple):
+    number: int  # what users call it; it never changes, since no scan is ever deleted
     id: str
     cell: Cell  # a walk passes several: this is its first
     cells: int
@@ -61,14 +62,28 @@ def coverage(store: Store) -> list[Coverage]:
     return sorted((Coverage(Cell(*row[:6]), *row[6:]) for row in rows), key=lambda one: natural_order(one.cell))
 
 
-def visits(store: Store, cell: Cell | None = None, *, removed: bool = False) -> list[Visit]:
+def unsurveyed(store: Store) -> list[Cell]:
+    """The cells with no scans to train on, in the order they were planned."""
+    surveyed = {row for (row,) in store.db.execute("SELECT DISTINCT cell FROM scans WHERE NOT (removed OR pending)")}
+    return [cell for row, cell in store.cells().items() if row not in surveyed]
+
+
+def visits(store: Store, *, removed: bool = False) -> list[Visit]:
     """The visits in the survey, or those removed from it, in the order that they were stored."""
     rows = store.db.execute(
-        """SELECT visit, place, name, cells.x, cells.y, floor, room,
-                  count(DISTINCT cell), count(*), device, time, min(seq) AS first
+        """SELECT number, visit, place, name, cells.x, cells.y, floor, room,
+                  count(DISTINCT cell), count(*), device, time, min(seq)
            FROM scans JOIN cells ON cells.id = cell
-           WHERE scans.removed = :removed AND (:name IS NULL OR (place, name) = (:place, :name))
-           GROUP BY visit ORDER BY first""",
-        {"removed": removed, "place": cell and cell.place, "name": cell and cell.name},
+           JOIN (SELECT visit, row_number() OVER (ORDER BY min(seq)) AS number FROM scans GROUP BY visit) USING (visit)
+           WHERE scans.removed = ? GROUP BY visit ORDER BY number""",
+        (removed,),
     )
-    return [Visit(row[0], Cell(*row[1:7]), *row[7:11]) for row in rows]
+    return [Visit(row[0], row[1], Cell(*row[2:8]), *row[8:12]) for row in rows]
+
+
+def sweep_time(store: Store, device: str) -> float | None:
+    """How many seconds this device's latest scans took."""
+    seconds: float | None = store.db.execute(
+        "SELECT avg(duration) FROM (SELECT duration FROM scans WHERE device = ? ORDER BY seq DESC LIMIT 20)", (device,)
+    ).fetchone()[0]
+    return seconds

@@ -175,6 +175,14 @@ def save_cell(store: Store, cell: Cell) -> int:
     return row
 
 
+def revive_cells_with_scans(store: Store) -> None:
+    """After scans have come back or changed cells: no cell is removed while it holds one."""
+    store.db.execute(
+        """UPDATE cells SET removed = 0, edits = edits + 1
+           WHERE removed AND EXISTS (SELECT 1 FROM scans WHERE cell = cells.id AND scans.removed = 0)"""
+    )
+
+
 @lru_cache(maxsize=64)
 def _channel_list(channels: tuple[int, ...] | None) -> str | None:
     return None if channels is None else msgspec.json.encode(channels).decode()

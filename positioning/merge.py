@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -11,7 +11,7 @@ from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.floorplans import copy_missing_plans
 from wifiloc.positioning.geo import ANCHORS_SETTING, Anchor
-from wifiloc.positioning.intake import Intake, Tally
+from wifiloc.positioning.intake import Intake, Tally, revive_cells_with_scans
 from wifiloc.positioning.site import Site
 from wifiloc.positioning.store import Store
 
@@ -22,6 +22,18 @@ class _Standing(NamedTuple):
     edits: int
     removed: bool  # between equals, a removal wins
     accepted: bool  # not pending
+
+
+class _CellState(NamedTuple):
+    cell: Cell
+    edits: int
+    removed: bool
+
+    def merged_with(self, other: _CellState) -> _CellState:
+        """The newer. But removing a cell says nothing about another spot that has the same name."""
+        if self.cell != other.cell and self.removed != other.removed:
+            return self._replace(edits=max(self.edits, other.edits), removed=False)
+        return max(self, other, key=lambda state: (state.edits, state.removed))
 
 
 def merge_site(store: Store, other: Site, *, place: str | None = None, allow_nomap: Collection[str] = ()) -> Tally:
@@ -35,13 +47,10 @@ def merge_site(store: Store, other: Site, *, place: str | None = None, allow_nom
             original.db.backup(theirs.db)
         if place is not None and len(places := {cell.place for cell in theirs.cells().values()}) > 1:
             raise WifilocError(f"{other.folder} has {len(places)} places, which cannot become one: leave out --place")
-        with store.writing(outdates_model=False):
-            before = _trained_on(store)
+        with store.editing():
             tally = _Merge(store, theirs, place, allow_nomap).run()
             _copy_missing_anchors(store, theirs, place)
             copy_missing_plans(store, theirs, place)
-            if _trained_on(store) != before:
-                store.outdate_model()
     return tally
 
 
@@ -49,18 +58,22 @@ class _Merge:
     def __init__(self, store: Store, theirs: Store, place: str | None, allow_nomap: Collection[str]) -> None:
         self._store, self._theirs, self._place = store, theirs, place
         self._intake = Intake(store, allow_nomap)
-        self._our_cells = {(cell.place, cell.name): state for cell, state in _cell_states(store)}
 
     def run(self) -> Tally:
-        states = [(self._placed(cell), state) for cell, state in _cell_states(self._theirs)]
-        for cell, (edits, removed) in states:
-            ours = self._our_cells.get((cell.place, cell.name))
-            removed_here_since = ours is not None and ours[1] and ours > (edits, removed)
-            if ours is None or not (removed or removed_here_since):
-                self._intake.cell_for(cell)
-                self._intake.tally.new_cells += not removed and (ours is None or ours[1])
+        our_cells = {(state.cell.place, state.cell.name): state for state in _cell_states(self._store)}
+        verdicts = []
+        for theirs in _cell_states(self._theirs, self._place):
+            ours = our_cells.get((theirs.cell.place, theirs.cell.name))
+            verdicts.append(verdict := theirs if ours is None else ours.merged_with(theirs))
+            if ours is None or not (theirs.removed or verdict.removed):
+                self._intake.cell_for(theirs.cell)
+                self._intake.tally.new_cells += not verdict.removed and (ours is None or ours.removed)
         self._merge_scans()
-        self._settle(states)
+        self._store.db.executemany(
+            "UPDATE cells SET edits = ?, removed = ? WHERE place = ? AND name = ?",
+            [(edits, removed, cell.place, cell.name) for cell, edits, removed in verdicts],
+        )
+        revive_cells_with_scans(self._store)
         return self._intake.tally
 
     def _merge_scans(self) -> None:
@@ -82,25 +95,13 @@ class _Merge:
             tally.removed += removed and not former.removed
             tally.changed += not removed
 
-    def _settle(self, states: Iterable[tuple[Cell, tuple[int, bool]]]) -> None:
-        """Each cell is there or removed as the newer side has it, but stays while it holds a scan."""
-        for cell, state in states:
-            edits, removed = max(state, self._our_cells.get((cell.place, cell.name), state))
-            self._store.db.execute(
-                """UPDATE cells SET edits = :edits + (:removed AND held), removed = :removed AND NOT held
-                   FROM (SELECT EXISTS (SELECT 1 FROM scans JOIN cells ON cells.id = cell
-                                        WHERE place = :place AND name = :name AND scans.removed = 0) AS held)
-                   WHERE place = :place AND name = :name""",
-                {"edits": edits, "removed": removed, "place": cell.place, "name": cell.name},
-            )
 
-    def _placed(self, cell: Cell) -> Cell:
-        return cell if self._place is None else replace(cell, place=self._place)
-
-
-def _cell_states(store: Store) -> Iterator[tuple[Cell, tuple[int, bool]]]:
-    for row in store.db.execute("SELECT place, name, x, y, floor, room, edits, removed FROM cells ORDER BY id"):
-        yield Cell(*row[:6]), (row[6], bool(row[7]))
+def _cell_states(store: Store, place: str | None = None) -> list[_CellState]:
+    rows = store.db.execute(
+        "SELECT coalesce(?, place), name, x, y, floor, room, edits, removed FROM cells ORDER BY removed DESC, id",
+        (place,),
+    )
+    return [_CellState(Cell(*row[:6]), row[6], bool(row[7])) for row in rows]
 
 
 def _standings(store: Store) -> dict[str, _Standing]:
@@ -108,16 +109,8 @@ def _standings(store: Store) -> dict[str, _Standing]:
     return {row[0]: _Standing(*row[1:]) for row in rows}
 
 
-def _trained_on(store: Store) -> object:
-    """Differs if, and only if, the model would."""
-    rows = store.db.execute(
-        """SELECT cell, cells.x, cells.y, floor, room, count(*), total(seq), total(scans.x), total(scans.y)
-           FROM scans JOIN cells ON cells.id = cell WHERE NOT (scans.removed OR pending) GROUP BY cell"""
-    )
-    return rows.fetchall(), store.get(ANCHORS_SETTING, dict[str, Anchor])
-
-
 def _copy_missing_anchors(store: Store, theirs: Store, place: str | None) -> None:
     ours, offered = (one.get(ANCHORS_SETTING, dict[str, Anchor]) or {} for one in (store, theirs))
     if (anchors := {place or name: anchor for name, anchor in offered.items()} | ours) != ours:
         store.put(ANCHORS_SETTING, anchors)
+        store.outdate_model()  # which carries them

@@ -57,6 +57,15 @@ def find_cell(cells: Collection[Cell], name: str, place: str | None = None) -> C
     raise WifilocError(f"there is no cell {name}{f' in {place}' if place else ''}: {hint}")
 
 
+def new_name(cells: Collection[Cell], name: str, place: str | None) -> tuple[str, str]:
+    """The place and name of a cell to be made, which may have been typed as a label (`office/43`)."""
+    prefix, _, rest = name.partition("/")
+    places = {cell.place for cell in cells if place is None or cell.place.casefold() == place.casefold()}
+    if prefix and rest and (named := spelled_as(prefix, places)) in places:
+        return named, rest
+    return place_for(cells, place), name
+
+
 def cell_to_survey(
     cells: Collection[Cell],
     name: str,
@@ -70,7 +79,7 @@ def cell_to_survey(
     known = match_cell(cells, name, place)
     if known and floor is not None and known.floor not in (None, floor):
         known = match_cell(cells, f"{known.name}@{floor}", known.place) or known
-    place = known.place if known else place_for(cells, place)
+    place, name = (known.place, known.name) if known else new_name(cells, name, place)
     if room:
         room = spelled_as(room, (cell.effective_room for cell in cells if cell.place == place))
     x, y = at or (None, None)

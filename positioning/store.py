@@ -72,6 +72,18 @@ class Store:
             if outdates_model and self.db.total_changes != changes:
                 self.outdate_model()
 
+    @contextmanager
+    def editing(self) -> Iterator[None]:
+        """Like `writing`, but the model goes out of date only if what it is trained on has changed."""
+        trained_on = """SELECT cell, cells.x, cells.y, floor, room, total(seq), total(seq * seq), total(scans.x),
+                               total(scans.y)
+                        FROM scans JOIN cells ON cells.id = cell WHERE NOT (scans.removed OR pending) GROUP BY cell"""
+        with self.writing(outdates_model=False):
+            before = self.db.execute(trained_on).fetchall()
+            yield
+            if self.db.execute(trained_on).fetchall() != before:
+                self.outdate_model()
+
     def outdate_model(self) -> None:
         self.put("revision", self.revision + 1)
 

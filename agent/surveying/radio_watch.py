@@ -18,14 +18,14 @@ FIX = "`wifiloc doctor` may say why"
 class RadioWatch:
     def __init__(self, *, live: bool, last: Scan | None = None) -> None:
         self._live = live
-        self._levels = _levels(last) if last else {}
+        self._levels = fresh_levels(last) if last else {}
         self._repeated = 0
         self._useless = 0
         self._told: set[str] = set()
 
     def judge(self, scan: Scan) -> tuple[bool, str | None]:
         """Whether the scan is worth keeping, and any new warning."""
-        levels = _levels(scan)
+        levels = fresh_levels(scan)
         self._repeated = self._repeated + len(levels) if levels == self._levels else 0
         self._levels = levels
         fault = FROZEN if self._repeated >= FROZEN_READINGS else None if levels else STALE if scan.aps else DEAF
@@ -40,6 +40,6 @@ class RadioWatch:
         return usable, f"{fault.capitalize()}.{'' if usable else ' Such scans are not kept.'}"
 
 
-def _levels(scan: Scan) -> dict[str, float]:
+def fresh_levels(scan: Scan) -> dict[str, float]:
     oldest = oldest_fresh_age(scan.duration)
     return {ap.bssid: ap.rssi for ap in scan.aps if (ap.age or 0) <= oldest}

@@ -4,17 +4,23 @@ from __future__ import annotations
 
 import secrets
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from wifiloc.agent.settings import Settings
+from wifiloc.agent.surveying.enough import Enough
 from wifiloc.agent.surveying.radio_watch import RadioWatch
 from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.errors import NoSurvey
+from wifiloc.positioning.history import undoable
 from wifiloc.positioning.intake import add_scans
+from wifiloc.positioning.lookalike import Lookalikes
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site import Site
 from wifiloc.positioning.store import Store
+from wifiloc.positioning.survey import Survey
 
 MOVE_AROUND = "Walk slowly around the room while it scans, and pause where the device will be used."
 
@@ -28,6 +34,7 @@ class Step(NamedTuple):
     aps: int  # how many APs the scan heard
     warning: str | None  # a sentence for the user; each comes once
     visit: str
+    doubted: bool  # a warning has said that this may not be the cell
 
 
 def survey_cell(
@@ -38,18 +45,34 @@ def survey_cell(
     To stop early, stop iterating or end `scans`: what was saved stays. `naming.cell_to_survey` makes the cell, and
     `live` is the source's. A radio that stays deaf or frozen raises WifilocError. It does not train.
     """
-    visit, kept, target = secrets.token_hex(8), 0, count or 8
+    visit, kept, enough = new_visit(), 0, Enough(cell)
     with Store.open(Site(settings.site), create=True) as store:
-        radio = RadioWatch(live=live)
+        radio = RadioWatch(live=live, last=last_scan(store, settings.device) if live else None)
+        doubt = _Doubt(store, cell)
         for heard in scans:
-            usable, warning = radio.judge(heard.without_opted_out(settings.allow_nomap))
-            saved = False
-            if usable:
-                saved = bool(add_scans(store, [labelled(heard, cell, visit)], allow_nomap=settings.allow_nomap).added)
-            kept += saved
-            yield Step(saved, kept, target, len(heard.aps), warning, visit)
+            scan = heard.without_opted_out(settings.allow_nomap)
+            saved, warning = radio.judge(scan)
+            if saved:
+                with nullcontext() if kept else undoable(store, f"the visit to cell {cell.label}", visit=visit):
+                    tally = add_scans(store, [labelled(heard, cell, visit)], allow_nomap=settings.allow_nomap)
+                saved = bool(tally.added)
+            if saved:
+                kept += 1
+                enough.add(scan)
+                warning = warning or doubt.about(scan)
+            target = count or max(enough.target, kept)
+            yield Step(saved, kept, target, len(scan.aps), warning, visit, doubt.raised)
             if kept >= target:
                 return
+
+
+def new_visit() -> str:
+    return secrets.token_hex(8)
+
+
+def last_scan(store: Store, device: str) -> Scan | None:
+    scans = list(store.scans("seq = (SELECT max(seq) FROM scans WHERE device = ?)", device))
+    return scans[0] if scans else None
 
 
 def labelled(scan: Scan, cell: Cell, visit: str) -> Scan:
@@ -63,3 +86,35 @@ def labelled(scan: Scan, cell: Cell, visit: str) -> Scan:
         floor=cell.floor,
         room=cell.room,
     )
+
+
+class _Doubt:
+    """Whether the user is where they say."""
+
+    def __init__(self, store: Store, cell: Cell) -> None:
+        self._cell = cell
+        self._scans = 0
+        self.raised = False
+        self._lookalikes: Lookalikes | None
+        try:
+            self._lookalikes = Lookalikes(Survey.load(store), cell)
+        except NoSurvey:
+            self._lookalikes = None
+
+    def about(self, scan: Scan) -> str | None:
+        if self.raised or self._lookalikes is None:
+            return None
+        cell, warning = self._cell, None
+        self._scans += 1
+        if other := self._lookalikes.add(scan):
+            warning = f"This sounds like cell {other.label}{_how_far(cell, other)}, not like {cell.label}."
+        elif self._scans > 1 and self._lookalikes.nothing_in_common:
+            warning = f"None of the APs that cell {cell.label} had before is heard here. Is this another place?"
+        self.raised = warning is not None
+        return warning
+
+
+def _how_far(cell: Cell, other: Cell) -> str:
+    if other.floor not in (None, cell.floor):
+        return f" on floor {other.floor}"
+    return f", {metres:.0f} m away" if (metres := cell.distance(other)) else ""

@@ -1,0 +1,73 @@
+"""What every way of surveying, and of correcting a survey, shows and does."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from wifiloc.agent.cli.terminal import progress, say
+from wifiloc.agent.cli.train import train_and_tell
+from wifiloc.agent.text import count
+from wifiloc.positioning.cell import Cell, point_text
+from wifiloc.positioning.errors import WifilocError
+from wifiloc.positioning.site import Site
+
+if TYPE_CHECKING:
+    from wifiloc.agent.settings import Settings
+    from wifiloc.agent.sources import Source
+    from wifiloc.agent.surveying.visit import Step
+
+no_train_option = click.option("--no-train", is_flag=True, help="Leave the model as it is, for `train` later.")
+
+
+def describe_cell(cell: Cell) -> str:
+    """Such as `cell 42 (at 3,7.5, floor 2, kitchen)`."""
+    facts = [
+        None if cell.x is None or cell.y is None or cell.is_spot else f"at {point_text(cell.x, cell.y)}",
+        None if cell.floor is None else f"floor {cell.floor}",
+        cell.room,
+    ]
+    return f"cell {cell.label}" + (f" ({', '.join(filter(None, facts))})" if any(facts) else "")
+
+
+def visit_cell(settings: Settings, cell: Cell, source: Source, scans: int | None) -> Step:
+    """Survey one cell under a progress bar. Returns its last step; at least one scan was kept."""
+    from wifiloc.agent.surveying.visit import MOVE_AROUND, survey_cell
+
+    if cell.x is None and source.live:
+        say(MOVE_AROUND)
+    step = None
+    try:
+        with progress(f"Cell {cell.label}", scans) as bar:
+            for step in survey_cell(settings, cell, source.scans, count=scans, live=source.live):
+                bar(completed=step.kept, total=step.target, description=f"Cell {cell.label}: {count(step.aps, 'AP')}")
+                if step.saved and not sys.stderr.isatty():
+                    say(f"Saved scan {step.kept} of {step.target} in cell {cell.label}: {count(step.aps, 'AP')}.")
+                if step.warning:
+                    say(f"Warning: {step.warning}")
+    except (KeyboardInterrupt, WifilocError):
+        if step and step.kept:
+            say(f"Stopped, but kept {count(step.kept, 'scan')} in {describe_cell(cell)}.")
+            say("`wifiloc train` puts them to use, and `wifiloc cells undo` takes them back.")
+        raise
+    if not (step and step.kept):
+        raise WifilocError(f"{source.name} gave no scans{' that are new and hear an AP' if step else ''}")
+    short = f"; {source.name} had no more" if scans and step.kept < scans else ""
+    say(f"Kept {count(step.kept, 'scan')} in {describe_cell(cell)}{short}.")
+    return step
+
+
+def retrain(site: Site, *, no_train: bool) -> None:
+    """Bring the model up to date with a survey that has changed."""
+    from wifiloc.agent.surveying.upkeep import BORROWED, drop_emptied_model, model_is_borrowed
+
+    if drop_emptied_model(site):
+        say("No scans are left, so the model is removed too.")
+    elif no_train:
+        return
+    elif model_is_borrowed(site):
+        say(BORROWED)
+    else:
+        train_and_tell(site)

@@ -1,0 +1,91 @@
+"""Surveying on the move, along the straight line between two cells."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from wifiloc.agent.settings import Settings
+from wifiloc.agent.surveying.radio_watch import RadioWatch
+from wifiloc.agent.surveying.visit import labelled, new_visit
+from wifiloc.positioning.cell import Cell, spot_name
+from wifiloc.positioning.editing import WALK_PREFIX
+from wifiloc.positioning.errors import WifilocError
+from wifiloc.positioning.history import undoable
+from wifiloc.positioning.intake import Tally, add_scans
+from wifiloc.positioning.scan import Scan
+from wifiloc.positioning.site import Site
+from wifiloc.positioning.store import Store
+from wifiloc.scanners.poses import FASTEST_M_S, Pose, between, heard_before_end
+
+METRES_A_SWEEP = 3.0  # the pace to ask for: a sweep's readings then come from about one cell
+IN_CELL_M = 1.5  # a scan this close to a planned cell belongs to it; others get a cell named for their spot
+LONGEST_DELAY_S = 5.0  # from a scan's end to its arrival here; more, and it is the clock that is off
+
+
+class Walk:
+    """Where a scan was taken is known only once the walk is over, so nothing is saved before `save`.
+
+    Times are those of `time.monotonic`, which a clock that is set meanwhile leaves alone, or those of a recording.
+    """
+
+    def __init__(self, settings: Settings, start: Cell, end: Cell) -> None:
+        for cell in start, end:
+            if cell.x is None:
+                raise WifilocError(f"cell {cell.label} has no coordinates: give it some with `wifiloc cells move`")
+        if (start.place, start.floor) != (end.place, end.floor):
+            raise WifilocError(f"cells {start.label} and {end.label} are not on the same floor")
+        if not (metres := start.distance(end)):
+            raise WifilocError("a walk needs two cells at different spots")
+        self.metres = metres
+        self.heard: list[tuple[float, Scan]] = []  # with the time when each ended
+        self._settings, self._start, self._end = settings, start, end
+        self._radio: RadioWatch | None = None
+
+    def hear(self, scan: Scan, ended: float, *, live: bool) -> str | None:
+        """Take a scan, and return any new warning."""
+        self._radio = self._radio or RadioWatch(live=live)
+        usable, warning = self._radio.judge(scan.without_opted_out(self._settings.allow_nomap))
+        if usable:
+            self.heard.append((ended, scan))
+        return warning
+
+    def check_pace(self, seconds: float) -> None:
+        if self.metres > FASTEST_M_S * seconds:
+            raise WifilocError(
+                f"{self.metres:.0f} m in {seconds:.1f} s is no walk, so nothing was kept: press Enter only on arrival"
+            )
+
+    def save(self, left: float, arrived: float) -> Tally:
+        start, end, visit = self._start, self._end, WALK_PREFIX + new_visit()
+        path = Pose(left, start.x or 0, start.y or 0), Pose(arrived, end.x or 0, end.y or 0)
+        with (
+            Store.open(Site(self._settings.site)) as store,
+            undoable(store, f"the walk from {start.label} to {end.label}", visit=visit),
+        ):
+            on_floor = [cell for cell in store.cells().values() if cell.floor == start.floor and not cell.is_spot]
+            scans = []
+            for ended, scan in self.heard:
+                pose = between(*path, ended - heard_before_end(scan))
+                scans.append(replace(labelled(scan, self._cell_at(pose, on_floor), visit), x=pose.x, y=pose.y))
+            return add_scans(store, scans, allow_nomap=self._settings.allow_nomap)
+
+    def _cell_at(self, pose: Pose, planned: Collection[Cell]) -> Cell:
+        start, end = self._start, self._end
+        room = start.room if start.room == end.room else None
+        spot = Cell(start.place, spot_name(pose.x, pose.y, start.floor), pose.x, pose.y, start.floor, room)
+        # A walk within one room, such as a corridor, passes the cells behind its walls.
+        near = {
+            cell: metres
+            for cell in planned
+            if (metres := spot.distance(cell)) is not None and metres <= IN_CELL_M and room in (None, cell.room)
+        }
+        return min(near, key=near.__getitem__, default=spot)
+
+
+def ended_at(scan: Scan) -> float:
+    """When a scan that has just arrived ended, on the monotonic clock."""
+    delay = time.time() - (scan.time or 0)
+    return time.monotonic() - (delay if 0 < delay < LONGEST_DELAY_S else 0)
