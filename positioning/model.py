@@ -5,7 +5,7 @@ from __future__ import annotations
 import zipfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import msgspec
 import numpy as np
@@ -20,6 +20,9 @@ from wifiloc.positioning.methods.base import Arrays, Method, nothing_surveyed_he
 from wifiloc.positioning.position import Position
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.summary import SUMMARY_MEMBER, Summary, open_model
+
+if TYPE_CHECKING:
+    from wifiloc.positioning.pipeline import Pipeline
 
 CATALOGUE_MEMBER = "catalogue.json"
 
@@ -39,9 +42,15 @@ class Model:
         self.catalogue = catalogue
         self.cells = catalogue.cells
         self.aps = ApIndex(catalogue.bssids, np.array(catalogue.freqs, dtype=np.int32))
-        kind = method_class(summary.method)
         self._arrays = arrays
-        self.method: Method[Any] = kind(arrays, msgspec.convert(summary.params, kind.params_type), self.cells, self.aps)
+        self.method: Method[Any] | Pipeline
+        if summary.self_calibrated:
+            kind = method_class(summary.method)
+            self.method = kind(arrays, msgspec.convert(summary.params, kind.params_type), self.cells, self.aps)
+        else:
+            from wifiloc.positioning import pipeline
+
+            self.method = pipeline.Pipeline(summary, arrays, self.cells, self.aps)
 
     def locate(self, scans: Scan | Iterable[Scan]) -> Position:
         """One position from one scan, or from several taken at one spot."""

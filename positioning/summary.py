@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
+from wifiloc.positioning.cleaning import NONE
 from wifiloc.positioning.errors import NoModel
 from wifiloc.positioning.geo import Anchor
 
@@ -36,6 +37,9 @@ class Summary(Struct, kw_only=True):
     format: int = MODEL_FORMAT
     method: str
     params: dict[str, Any] = field(default_factory=dict)
+    cleaning: str = NONE
+    cleaning_params: dict[str, Any] = field(default_factory=dict)
+    self_calibrated: bool = True  # the method gives its own radius and confidence; otherwise `expected` does
     revision: int = 0  # of the survey that it was trained on
     trained: float  # Unix time
     scans: int

@@ -4,32 +4,35 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+import numpy as np
 
 from wifiloc.positioning import methods
 from wifiloc.positioning.channels import ap_worth
+from wifiloc.positioning.cleaning import NONE, rule_class
 from wifiloc.positioning.errors import WifilocError
+from wifiloc.positioning.evaluation.splits import fairest_split
+from wifiloc.positioning.evaluation.trials import held_out_trials
 from wifiloc.positioning.expected import expected_accuracy
 from wifiloc.positioning.geo import ANCHORS_SETTING, Anchor
 from wifiloc.positioning.methods.base import HeldOut
 from wifiloc.positioning.model import Catalogue, Model
+from wifiloc.positioning.outdated import load_current
+from wifiloc.positioning.pipeline import CLEANING_PREFIX
+from wifiloc.positioning.recipe import RECIPE_SETTING, Recipe, recipe_of
 from wifiloc.positioning.site import Site
 from wifiloc.positioning.store import Store
 from wifiloc.positioning.summary import Summary
 from wifiloc.positioning.survey import Survey
 
-RECIPE_SETTING = "recipe"
+__all__ = ["RECIPE_SETTING", "Recipe", "Trained", "fit_model", "fit_site", "train"]
 
-
-class Recipe(Struct):
-    """The method that a site uses, and the parameters that its user set."""
-
-    method: str = methods.DEFAULT
-    params: dict[str, Any] = {}
+# Each fold costs another fit. These give the mean error to about a tenth.
+ESTIMATE_CELLS = 50
+ESTIMATE_SCANS_PER_FOLD = 400
 
 
 @dataclass(frozen=True)
@@ -37,41 +40,82 @@ class Trained:
     model: Model
     survey: Survey
     held_out: HeldOut | None  # its rows are scans of `survey`
+    set_aside: int = 0  # APs that checks showed to have changed
+    superseded: int = 0  # stored scans that newer ones replaced
 
 
-def fit_model(survey: Survey, method: str = methods.DEFAULT, params: Mapping[str, Any] | None = None) -> Trained:
-    kind = methods.method_class(method)
-    try:
-        chosen = msgspec.convert(params or {}, kind.params_type, strict=False)
-    except msgspec.ValidationError as error:
-        names = ", ".join(kind.params_type.__struct_fields__) or "none"
-        raise WifilocError(f"{method}: {error} (its parameters: {names})") from None
-    fit = kind.fit(survey, chosen)
+def fit_model(
+    survey: Survey,
+    method: str = methods.DEFAULT,
+    params: Mapping[str, Any] | None = None,
+    cleaning: str | None = None,
+    *,
+    estimate: bool = True,
+) -> Trained:
+    """Without `estimate`, a method that does not calibrate itself gets no expected accuracy, radius or confidence."""
+    recipe = Recipe(method, dict(params or {}), cleaning)
+    kind, rule = methods.method_class(method), rule_class(recipe.rule)
+    chosen, rule_params = recipe.parameters()
+    cleaned, rule_arrays = rule.fit(survey, rule_params)
+    fit = kind.fit(cleaned, chosen)
     bssids = list(survey.aps.bssids)
     summary = Summary(
         method=method,
-        params=msgspec.to_builtins(chosen),
+        params=msgspec.to_builtins(fit.params or chosen),
+        cleaning=recipe.rule,
+        cleaning_params=msgspec.to_builtins(rule_params),
+        self_calibrated=kind.self_calibrated and recipe.rule == NONE,
         trained=time.time(),
         scans=len(survey),
         cells=len(survey.cells),
         aps=len(bssids),
-        expected=expected_accuracy(survey, fit.held_out) if fit.held_out else None,
-        ignored={bssids[number]: reason for number, reason in fit.ignored.items()},
+        ignored={bssids[number]: reason for number, reason in fit.ignored.items()} if rule.keeps_aps else {},
     )
+    held_out = fit.held_out if summary.self_calibrated else _hold_out(survey, summary) if estimate else None
+    summary.expected = expected_accuracy(survey, held_out) if held_out else None
     catalogue = Catalogue(list(survey.cells), bssids, survey.aps.freqs.tolist(), ap_worth(survey))
-    return Trained(Model(summary, catalogue, fit.arrays), survey, fit.held_out)
+    arrays = {**fit.arrays, **{CLEANING_PREFIX + name: array for name, array in rule_arrays.items()}}
+    return Trained(Model(summary, catalogue, arrays), survey, held_out)
+
+
+def fit_site(store: Store, recipe: Recipe | None = None) -> Trained:
+    """The model that training would save now."""
+    with store.reading():
+        chosen, revision, current = recipe or recipe_of(store), store.revision, load_current(store)
+        anchors = store.get(ANCHORS_SETTING, dict[str, Anchor]) or {}
+    trained = fit_model(current.survey, chosen.method, chosen.params, chosen.cleaning)
+    trained.model.summary.revision = revision
+    trained.model.summary.anchors = anchors
+    trained.model.summary.ignored |= current.set_aside
+    return replace(trained, set_aside=len(current.set_aside), superseded=current.superseded)
+
+
+def _hold_out(survey: Survey, summary: Summary) -> HeldOut | None:
+    """Clean and fit again without some scans, and locate those, one at a time, as they were heard."""
+    if (split := fairest_split(survey)) is None:
+        return None
+    numbers = {(cell.place or None, cell.name): number for number, cell in enumerate(survey.cells)}
+    params, answers = summary.cleaning_params | summary.params, []
+    for trial in held_out_trials(survey, split, ESTIMATE_CELLS):
+        try:
+            model = fit_model(trial.survey, summary.method, params, summary.cleaning, estimate=False).model
+        except WifilocError:
+            return None  # the whole survey was just enough for the method
+        for case in trial.cases(1, ESTIMATE_SCANS_PER_FOLD):
+            position = model.locate(case.scans)
+            if (spot := position.guess or position).cell is not None:
+                xy = (spot.x, spot.y) if (spot.place or "") == case.truth.place else (None, None)
+                answers.append((case.row, numbers[spot.place, spot.cell], xy))
+    if not answers:
+        return None
+    rows, cells, xys = zip(*answers, strict=True)
+    return HeldOut(split.name, bool(split.optimistic), np.array(rows), np.array(cells), np.array(xys, dtype=np.float64))
 
 
 def train(site: Site, recipe: Recipe | None = None) -> Trained:
     """Fit and save the site's model, by its last recipe unless given a new one. A failure changes nothing."""
     with Store.open(site) as store, site.lock("train"):
-        with store.reading():
-            chosen = recipe or store.get(RECIPE_SETTING, Recipe) or Recipe()
-            revision, survey = store.revision, Survey.load(store)
-            anchors = store.get(ANCHORS_SETTING, dict[str, Anchor]) or {}
-        trained = fit_model(survey, chosen.method, chosen.params)
-        trained.model.summary.revision = revision
-        trained.model.summary.anchors = anchors
+        trained = fit_site(store, recipe)
         with site.replacing(site.model_path) as file:
             trained.model.write(file)
         if recipe:

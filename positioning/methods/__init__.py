@@ -15,6 +15,13 @@ DEFAULT = "radiomap"
 # Imported on use, so that listing them costs nothing.
 METHODS = {
     "radiomap": "radiomap:RadioMap",
+    "svr": "svr:Svr",
+    "ssap": "ssap:Ssap",
+    "knn": "nearest:Knn",
+    "diff-nn": "nearest:DiffNn",
+    "hlf-nn": "nearest:HlfNn",
+    "probabilistic": "probabilistic:Probabilistic",
+    "ann": "ann:Ann",
 }
 
 

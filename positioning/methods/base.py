@@ -46,7 +46,7 @@ class HeldOut:
 @dataclass(frozen=True)
 class Fit:
     arrays: Arrays  # numbers only: they are saved without pickle
-    held_out: HeldOut | None = None  # without it, training holds scans out and fits again
+    held_out: HeldOut | None = None
     ignored: Mapping[int, str] = field(default_factory=dict)  # the reason for each AP number that does not count
     params: Params | None = None  # the given ones, completed with those that the fit chose
 
@@ -69,6 +69,7 @@ class Method(ABC, Generic[P]):
     params_type: type[P]
     k = 1  # how many scans a position should rest on, unless the user says
     needs_sweeps = True  # False if scans of the best few channels serve it about as well as full sweeps
+    self_calibrated = True  # it gives `Fit.held_out`, radius and confidence; if not, training works them out
     cleaning = "none"  # its cleaning rule, unless the user names one
     trains_with: tuple[str, ...] = ()  # slow imports of `fit`, so that a timing can leave them out
 

@@ -1,0 +1,153 @@
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING
+
+import click
+
+from wifiloc.agent.cli.options import LABEL, Number, complete_cell, current_settings, json_option
+from wifiloc.agent.cli.sources import scans_from, source_options
+from wifiloc.agent.cli.terminal import progress, say, show, show_json, show_table
+from wifiloc.agent.cli.train import train_and_tell
+from wifiloc.agent.sources import Wanted
+from wifiloc.agent.text import count, describe, span
+from wifiloc.positioning import limits
+from wifiloc.positioning.errors import WifilocError
+from wifiloc.positioning.site import Site
+
+if TYPE_CHECKING:
+    from wifiloc.positioning.cell import Cell
+    from wifiloc.positioning.checks import Check
+    from wifiloc.positioning.scan import Scan
+    from wifiloc.positioning.store import Store
+
+USUAL_SCANS = 5  # enough to tell a changed AP from a lost beacon
+
+
+@click.command()
+@click.option("--cell", "name", type=LABEL, shell_complete=complete_cell, help="Where you are.")
+@click.option("--place", type=LABEL, help="The building, if the site has several.")
+@click.option(
+    "--scans",
+    "wanted_scans",
+    type=click.IntRange(1),
+    metavar="N",
+    help=f"How many.  [default: {USUAL_SCANS}, or the model's k]",
+)
+@click.option("--learn", is_flag=True, help="Train on the scans of this and earlier checks now.")
+@click.option(
+    "--threshold",
+    type=Number(0, limits.MAX_COORDINATE_M),
+    metavar="METRES",
+    help="The largest error that is right. The site remembers it; 0 resets it.  [default: 1.5 times the expected]",
+)
+@json_option
+@source_options
+def check(
+    name: str | None,
+    place: str | None,
+    wanted_scans: int | None,
+    learn: bool,
+    threshold: float | None,
+    as_json: bool,
+    wanted: Wanted,
+) -> None:
+    """Say whether the answer is right at a known cell, and keep the scans.
+
+    Once most of the last three to five checks are wrong, it retrains on their scans, which outweigh outdated ones.
+    Without --cell it lists those checks.
+
+    \b
+    Example:
+      wifiloc check --cell 42
+      wifiloc check --cell kitchen --learn
+    """
+    from wifiloc.positioning import checks
+    from wifiloc.positioning.model import Model
+    from wifiloc.positioning.naming import find_cell
+    from wifiloc.positioning.store import Store
+
+    if name is None and (place or wanted_scans or wanted.replay or wanted.scanner or wanted.interface):
+        raise click.UsageError("say where you are with --cell")
+    settings = current_settings()
+    site = Site(settings.site)
+    report: dict[str, object] = {}
+    with Store.open(site) as store:
+        model = Model.load(site.model_path)
+        cell = find_cell(store.cells().values(), name, place) if name else None
+        if threshold is not None:
+            checks.set_threshold(store, threshold)
+        limit = checks.threshold_of(store, model.summary)
+        if cell:
+            scans = _take_scans(store, wanted, cell, wanted_scans or max(USUAL_SCANS, model.method.k))
+            position = model.locate(scans)
+            result = checks.judge(position, cell)
+            kept = checks.keep(store, result, scans, settings.allow_nomap)
+            report = _as_fields(result, limit) | {"position": position, "kept": kept}
+            if not as_json:
+                show(f"{_verdict(result, limit).capitalize()}. The answer was {describe(position)}.")
+            if not kept:
+                say("The site has these scans already, so this check proves little and does not count.")
+        recent = checks.recent_checks(store)
+        if not as_json:
+            _tell_of(recent, limit, listed=cell is None)
+        retrain = learn or (cell is not None and checks.calls_for_retraining(recent, limit))
+        if retrain:
+            say(f"Learning from {count(checks.learn(store), 'scan')} of checks.")
+    if retrain:
+        train_and_tell(site)
+    if as_json:
+        history = [_as_fields(one, limit) for one in recent]
+        show_json(report | {"threshold": limit, "retrained": retrain, "recent": history})
+
+
+def _take_scans(store: Store, wanted: Wanted, cell: Cell, number: int) -> list[Scan]:
+    """Scans that the site does not have yet or, from a recording that has no others, some that it has."""
+    from wifiloc.agent.surveying.radio_watch import RadioWatch
+    from wifiloc.positioning.checks import is_stored
+
+    allowed = current_settings().allow_nomap
+    new: list[Scan] = []
+    known: list[Scan] = []
+    with scans_from(wanted, to_keep=True) as source, progress(f"Cell {cell.label}", number) as step:
+        radio = RadioWatch(live=source.live)
+        for scan in source.scans:
+            usable, warning = radio.judge(scan.without_opted_out(allowed))
+            if warning:
+                say(f"Warning: {warning}")
+            if usable and len(pile := known if is_stored(store, scan) else new) < number:
+                pile.append(scan)
+                step(completed=len(new))
+            if len(new) == number:
+                break
+    if not (new or known):
+        raise WifilocError(f"{source.name} gave no scans")
+    return new or known
+
+
+def _verdict(one: Check, limit: float) -> str:
+    distance = None if one.error is None else f"{one.error:.1f} m off"
+    details = ", ".join(part for part in (one.fault, distance) if part)
+    return ("right" if one.is_right(limit) else "wrong") + (f": {details}" if details else "")
+
+
+def _as_fields(one: Check, limit: float) -> dict[str, object]:
+    fields = {
+        "time": round(one.time, 2),
+        "place": one.cell.place or None,
+        "cell": one.cell.name,
+        "right": one.is_right(limit),
+        "error": one.error,
+        "fault": one.fault,
+    }
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def _tell_of(recent: list[Check], limit: float, *, listed: bool) -> None:
+    if listed and recent:
+        rows = [(f"{span(time.time() - one.time)} ago", one.cell.label, _verdict(one, limit)) for one in recent]
+        show_table(("When", "Cell", "Result"), rows)
+    wrong = sum(not one.is_right(limit) for one in recent)
+    tally = f"{wrong} of {count(len(recent), 'recent check')} wrong" if recent else "No checks wait to be learned from"
+    by_room = recent and all(one.cell.x is None for one in recent)
+    say(f"{tally}." if by_room else f"{tally}; the threshold is {limit:g} m.")

@@ -1,0 +1,63 @@
+"""A cleaning rule changes the survey before a method fits it, and live scans before the method locates them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Generic
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wifiloc.positioning.heard import ApIndex, Heard
+from wifiloc.positioning.levels import Ints, scanned_by_any
+from wifiloc.positioning.methods.base import Arrays, P, Params
+
+if TYPE_CHECKING:
+    from wifiloc.positioning.survey import Survey
+
+
+class Rule(ABC, Generic[P]):
+    """Built from saved arrays, with numpy alone."""
+
+    params_type: type[P]
+    k = 1  # how many scans it wants for a position
+    keeps_aps = True  # False if the method sees features in place of APs
+
+    def __init__(self, arrays: Arrays, params: P, aps: ApIndex) -> None:
+        self.params = params
+        self.aps = aps  # those that the method sees
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, survey: Survey, params: P) -> tuple[Survey, Arrays]:
+        """The survey for the method, and what to save."""
+
+    @abstractmethod
+    def clean(self, scans: Sequence[Heard]) -> Sequence[Heard]:
+        """At least one scan for the method, from scans of one spot. Each of either kind hears an AP."""
+
+
+class Untouched(Rule[Params]):
+    params_type = Params
+
+    @classmethod
+    def fit(cls, survey: Survey, params: Params) -> tuple[Survey, Arrays]:
+        return survey, {}
+
+    def clean(self, scans: Sequence[Heard]) -> Sequence[Heard]:
+        return scans
+
+
+def merged(scans: Sequence[Heard], aps: Ints, rssi: NDArray[np.floating[Any]]) -> Sequence[Heard]:
+    """One scan of these readings in place of several, or the same scans if no reading is left."""
+    if not len(aps):
+        return scans
+    readings = {"ap": aps.astype(np.intp), "rssi": rssi.astype(np.float32), "age": [0.0] * len(aps)}
+    return [scans[-1]._replace(**readings, scanned=scanned_by_any(scans))]  # type: ignore[arg-type]
+
+
+def stays(survey: Survey) -> NDArray[np.intp]:
+    """A number for each scan. Scans share one if one device took them at one spot, on the same channels."""
+    keys = np.column_stack((survey.cell, np.nan_to_num(survey.xy), survey.device, survey.channel_set))
+    return np.unique(keys, axis=0, return_inverse=True)[1].reshape(-1)

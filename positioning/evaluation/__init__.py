@@ -1,0 +1,1 @@
+"""How well methods do on scans that they were not trained on."""

@@ -1,0 +1,117 @@
+"""Nearest survey scans by levels (`knn`), by their pairwise differences (`diff-nn`) and by their ratios (`hlf-nn`)."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import numpy as np
+from msgspec import Meta
+
+from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.heard import ApIndex, Heard
+from wifiloc.positioning.levels import NOT_HEARD_DBM, Floats, Ints, mean_levels, scanned_by_any
+from wifiloc.positioning.methods.base import Arrays, Fit, Method, Params
+from wifiloc.positioning.methods.fingerprints import Fingerprints, PerChannels, smallest
+from wifiloc.positioning.methods.zones import Whereabouts
+from wifiloc.positioning.position import Position
+
+if TYPE_CHECKING:
+    from wifiloc.positioning.survey import Survey
+
+Neighbours = Annotated[int, Meta(ge=1, le=1000)]
+Measure = Callable[[Ints, Floats], Floats]  # from a scan's APs and levels to its squared distance from each row
+
+SAME_SQUARED = 1e-6  # closer scans are the same but for rounding, and weigh alike
+UNHEARD_MAGNITUDE = -NOT_HEARD_DBM
+
+
+class NearestParams(Params):
+    neighbours: Neighbours = 1
+
+
+class KnnParams(NearestParams):
+    neighbours: Neighbours = 5
+
+
+P = TypeVar("P", bound=NearestParams)
+
+
+class Nearest(Method[P]):
+    """The mean position of the nearest survey scans, weighted by the inverse of their distance."""
+
+    self_calibrated = False
+
+    def __init__(self, arrays: Arrays, params: P, cells: Sequence[Cell], aps: ApIndex) -> None:
+        super().__init__(arrays, params, cells, aps)
+        rows = Fingerprints.unpack(arrays, len(aps))
+        self._where = Whereabouts(arrays, cells)
+        self._measures = PerChannels(lambda scanned: self.measure(rows.within(scanned)))
+
+    @classmethod
+    def fit(cls, survey: Survey, params: P) -> Fit:
+        return Fit(Fingerprints.pack(survey) | Whereabouts.pack(survey))
+
+    @abstractmethod
+    def measure(self, rows: Fingerprints) -> Measure:
+        """A row that is not to be considered is infinitely far."""
+
+    def locate(self, scans: Sequence[Heard]) -> Position:
+        squares = self._measures(scanned_by_any(scans))(*mean_levels(scans))
+        rows = smallest(squares, self.params.neighbours)
+        return self._where.average(rows, np.maximum(squares[rows], SAME_SQUARED) ** -0.5)
+
+
+class Knn(Nearest[KnnParams]):
+    params_type = KnnParams
+
+    def measure(self, rows: Fingerprints) -> Measure:
+        return rows.squared_distances
+
+
+class DiffNn(Nearest[NearestParams]):
+    """With d the scan less the row, the sum over all pairs of (dᵢ − dⱼ)² is n·Σd² − (Σd)²."""
+
+    params_type = NearestParams
+
+    def measure(self, rows: Fingerprints) -> Measure:
+        totals, count = rows.sums(rows.level), int(rows.known.sum())
+
+        def squared_distances(aps: Ints, levels: Floats) -> Floats:
+            total: float = levels[rows.known[aps]].sum()
+            return count * rows.squared_distances(aps, levels) - (totals - total) ** 2
+
+        return squared_distances
+
+
+class HlfNn(Nearest[NearestParams]):
+    """With magnitudes q and s, the sum over ordered pairs of (qᵢ/qⱼ − sᵢ/sⱼ)² is
+    Σq²·Σq⁻² − 2·Σqs·Σ(qs)⁻¹ + Σs²·Σs⁻².
+
+    Magnitudes are in units of an unheard AP's and kept as their excess over 1, so that unheard APs need no entries.
+    """
+
+    params_type = NearestParams
+
+    def measure(self, rows: Fingerprints) -> Measure:
+        count = int(rows.known.sum())
+        sides = [(rows.by_ap(side), count + rows.sums(side), rows.sums(side**2)) for side in _excesses(rows.level)]
+        own = np.prod([2 * totals - count + squares for _, totals, squares in sides], axis=0)
+
+        def squared_distances(aps: Ints, levels: Floats) -> Floats:
+            aps, levels = rows.known_only(aps, levels)
+            mixed, alone = np.full(rows.size, -2.0), 1.0
+            for excess, (column, totals, _) in zip(_excesses(levels), sides, strict=True):
+                mixed *= rows.products(aps, excess, column) + totals + excess.sum()
+                alone *= count + 2 * excess.sum() + excess @ excess
+            squares: Floats = own + mixed + alone
+            return squares
+
+        return squared_distances
+
+
+def _excesses(levels: Floats) -> tuple[Floats, Floats]:
+    """Of the magnitude and of its inverse."""
+    magnitude = 1 - levels / UNHEARD_MAGNITUDE
+    return magnitude - 1, 1 / magnitude - 1

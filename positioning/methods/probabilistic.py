@@ -1,0 +1,93 @@
+"""The likeliest cells, with each AP's level at a cell normal and independent of the others'."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.heard import ApIndex, Heard
+from wifiloc.positioning.levels import Floats, Mask, level_of
+from wifiloc.positioning.methods.base import Arrays, Fit, Method, Params
+from wifiloc.positioning.methods.fingerprints import PerChannels, Postings, smallest
+from wifiloc.positioning.methods.nearest import Neighbours
+from wifiloc.positioning.methods.zones import Whereabouts
+from wifiloc.positioning.position import Position
+
+if TYPE_CHECKING:
+    from wifiloc.positioning.survey import Survey
+
+# An AP that a cell's survey never heard is seldom heard there, and then faintly.
+STRAY_CHANCE = 0.02
+STRAY_LEVEL_DB = 10.0
+STRAY_SD_DB = 10.0
+
+
+class ProbabilisticParams(Params):
+    neighbours: Neighbours = 5  # cells to average, by their posterior probability
+    noise: Annotated[float, Meta(ge=0.1, le=100)] = 4.0  # dB of spread that a cell's own scans do not show
+
+
+class Probabilistic(Method[ProbabilisticParams]):
+    params_type = ProbabilisticParams
+    self_calibrated = False
+
+    def __init__(self, arrays: Arrays, params: ProbabilisticParams, cells: Sequence[Cell], aps: ApIndex) -> None:
+        super().__init__(arrays, params, cells, aps)
+        self._where = Whereabouts(arrays, cells)
+        self._postings = Postings(arrays["ap"], len(aps))
+        self._row = arrays["row"].astype(np.intp)
+        chance, variance = arrays["chance"].astype(np.float64), arrays["variance"] + params.noise**2
+        # Each term is the gain over a cell that never heard the AP, so such cells need no entry.
+        self._missed = np.log((1 - chance) / (1 - STRAY_CHANCE))
+        self._peak = np.log(chance / STRAY_CHANCE) - 0.5 * np.log(variance / STRAY_SD_DB**2) - self._missed
+        self._sharpness = 0.5 / variance
+        self._silence = PerChannels(self._hearing_nothing)
+
+    @classmethod
+    def fit(cls, survey: Survey, params: ProbabilisticParams) -> Fit:
+        cells, row, scans = np.unique(survey.cell, return_inverse=True, return_counts=True)
+        keys = survey.ap.astype(np.int64) * len(cells) + row[survey.reading_scan]
+        pairs, pair, heard = np.unique(keys, return_inverse=True, return_counts=True)
+        pair_ap, pair_row = np.divmod(pairs, len(cells))
+        levels = level_of(survey.rssi)
+        mean = np.bincount(pair, levels) / heard
+        tries = np.zeros(len(pairs))
+        for number in np.unique(survey.channel_set):
+            scanned = survey.aps.scanned(survey.channel_sets[number])
+            counts = np.bincount(row[survey.channel_set == number], minlength=len(cells))[pair_row]
+            tries += counts if scanned is None else counts * scanned[pair_ap]
+        return Fit(
+            {
+                "ap": pair_ap.astype(np.int32),  # sorted, as `Postings.pick` needs
+                "row": pair_row.astype(np.int32),
+                "mean": mean.astype(np.float32),
+                "variance": (np.bincount(pair, (levels - mean[pair]) ** 2) / heard).astype(np.float32),
+                "chance": ((heard + 1) / (np.maximum(tries, heard) + 2)).astype(np.float32),
+                "cell": cells,
+                "xy": np.column_stack([np.bincount(row, axis) / scans for axis in survey.xy.T]),
+            }
+        )
+
+    def locate(self, scans: Sequence[Heard]) -> Position:
+        scores = self.log_likelihoods(scans[0])
+        for heard in scans[1:]:
+            scores += self.log_likelihoods(heard)
+        rows = smallest(-scores, self.params.neighbours)
+        return self._where.average(rows, np.exp(scores[rows] - scores.max()))
+
+    def log_likelihoods(self, heard: Heard) -> Floats:
+        """Of each surveyed cell, but for a constant."""
+        columns = self._row, self.arrays["mean"], self._sharpness, self._peak
+        rows, mean, sharpness, peak = self._postings.pick(heard.ap, *columns)
+        levels = level_of(heard.rssi).repeat(self._postings.lengths[heard.ap])
+        gains = peak - sharpness * (levels - mean) ** 2 + 0.5 * ((levels - STRAY_LEVEL_DB) / STRAY_SD_DB) ** 2
+        scores: Floats = self._silence(heard.scanned) + np.bincount(rows, gains, len(self._where.xy))
+        return scores
+
+    def _hearing_nothing(self, scanned: Mask | None) -> Floats:
+        missed = self._missed if scanned is None else self._missed * scanned[self.arrays["ap"]]
+        return np.bincount(self._row, missed, len(self._where.xy)).astype(np.float64)

@@ -1,0 +1,65 @@
+"""Zones: the parts of a site within which coordinates may be averaged or regressed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.levels import Floats, Ints
+from wifiloc.positioning.methods.base import Arrays
+from wifiloc.positioning.position import Position
+
+if TYPE_CHECKING:
+    from wifiloc.positioning.survey import Survey
+
+
+def zone_of_cells(cells: Sequence[Cell]) -> NDArray[np.intp]:
+    """Each floor of each place is a zone, and so is each cell without coordinates."""
+    numbers: dict[tuple[str, int | None, str | None], int] = {}
+    keys = ((cell.place, cell.floor, cell.name if cell.x is None else None) for cell in cells)
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)
+
+
+def zone_surveys(survey: Survey) -> list[Survey]:
+    """The scans of each zone that has any, in the zones' order."""
+    zone = zone_of_cells(survey.cells)[survey.cell]
+    return [survey.take(zone == number) for number in np.unique(zone)]
+
+
+class Whereabouts:
+    """Where each row of a model was surveyed."""
+
+    def __init__(self, arrays: Arrays, cells: Sequence[Cell]) -> None:
+        self._cells = cells
+        self._cell = arrays["cell"]
+        self.xy: Floats = arrays["xy"]
+        self.zone = zone_of_cells(cells)[self._cell]
+
+    @staticmethod
+    def pack(survey: Survey) -> dict[str, NDArray[Any]]:
+        return {"cell": survey.cell, "xy": survey.xy}
+
+    def vote(self, rows: Ints, weights: Floats) -> int:
+        """The zone with the most weight."""
+        return int(np.bincount(self.zone[rows], weights).argmax())
+
+    def average(self, rows: Ints, weights: Floats) -> Position:
+        """The weighted mean of the rows in the zone with the most weight."""
+        if len(rows) == 1:
+            return self._fix(rows[0], self.xy[rows[0]])
+        inside = self.zone[rows] == self.vote(rows, weights)
+        rows, weights = rows[inside], weights[inside]
+        return self.nearest(rows, weights @ self.xy[rows] / weights.sum())
+
+    def nearest(self, rows: Ints, xy: Floats) -> Position:
+        """A fix at `xy`, in the cell of the nearest of these rows, which are of one zone."""
+        offsets = self.xy[rows] - xy
+        return self._fix(rows[(offsets[:, 0] ** 2 + offsets[:, 1] ** 2).argmin()], xy)
+
+    def _fix(self, row: int, xy: Floats) -> Position:
+        cell = self._cells[int(self._cell[row])]
+        return cell.fix() if cell.x is None else cell.fix(*xy.tolist())
