@@ -8,6 +8,8 @@ import socket
 
 from wifiloc.positioning.errors import WifilocError
 
+log = logging.getLogger(__name__)
+
 
 class Supervisor:
     def __init__(self) -> None:
@@ -19,9 +21,10 @@ class Supervisor:
             except ImportError:
                 raise WifilocError("running under systemd needs systemd-python: install the `systemd` extra") from None
             self._systemd = daemon
+        self._has_journal = self._systemd is not None and "JOURNAL_STREAM" in os.environ
 
     def log_handler(self) -> logging.Handler:
-        if self._systemd and "JOURNAL_STREAM" in os.environ:
+        if self._has_journal:
             from systemd.journal import JournalHandler
 
             handler: logging.Handler = JournalHandler(SYSLOG_IDENTIFIER="wifiloc")
@@ -40,9 +43,14 @@ class Supervisor:
         self._notify("WATCHDOG=1")
 
     def status(self, text: str) -> None:
-        if text != self._status:
-            self._status = text
-            self._notify(f"STATUS={' '.join(text.split())}")
+        """`text` is a state, and perhaps a colon and its reason. Each new state is also a journal entry."""
+        if text == self._status:
+            return
+        state, before = text.partition(":")[0], self._status.partition(":")[0]
+        self._status = text
+        self._notify(f"STATUS={' '.join(text.split())}")
+        if state != before and self._has_journal:
+            log.info("state: %s", state, extra={"WIFILOC_STATE": state})
 
     def stopping(self) -> None:
         self._notify("STOPPING=1")

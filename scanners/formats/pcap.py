@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import logging
-import zlib
 from collections.abc import Iterator
 from typing import IO, Any
 
 import msgspec
 
-from wifiloc.positioning import limits
 from wifiloc.positioning.errors import BadInput
 from wifiloc.scanners.formats.source import Source
 
@@ -111,22 +109,18 @@ def _frames(source: Source) -> Iterator[tuple[float, bytes]]:
 
 
 class _Guarded:
-    """Holds scapy's reads to the limits, and keeps it from hiding a failure."""
+    """Holds scapy's reads to a limit, and keeps it from hiding a failure."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self.cut_short = False
         self._stream = stream
-        self._total = 0
 
     def read(self, size: int) -> bytes:
         if size > MAX_BLOCK_BYTES:
-            raise BadInput(f"the capture is damaged at byte {self._total}")
+            raise BadInput(f"the capture is damaged: a frame claims {size:,} bytes")
         try:
             data = self._stream.read(size)
-        except (OSError, EOFError, zlib.error) as error:
-            raise BadInput(str(error)) from None
-        self._total += len(data)
-        if self._total > limits.MAX_FILE_BYTES:
-            raise BadInput(f"the file is larger than the limit of {limits.MAX_FILE_BYTES >> 30} GB")
+        except OSError as error:
+            raise BadInput(error.strerror) from None
         self.cut_short |= 0 < len(data) < size
         return data

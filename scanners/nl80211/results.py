@@ -3,15 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
-from wifiloc.positioning.scan import Reading, ssid_text
+from msgspec.structs import replace
+
+from wifiloc.positioning.scan import Reading, Scan, ssid_text
 from wifiloc.scanners import ieee80211
 from wifiloc.scanners.base import RadioUnavailable
+from wifiloc.scanners.live import finished_scan
 from wifiloc.scanners.nl80211.netlink import Attr, Attributes, nested, number
 
 # enum nl80211_bss
 BSSID, FREQUENCY, CAPABILITY, ELEMENTS = 1, 2, 5, 6
 SIGNAL_MBM, SIGNAL_UNSPEC, SEEN_MS_AGO, LAST_SEEN_BOOTTIME = 7, 8, 10, 15
+
+
+class Part(NamedTuple):
+    """One scan by the kernel. Times are on the clock of `now`."""
+
+    started: float
+    ended: float
+    channels: frozenset[int]
+    readings: list[Reading]
+
+
+def joined(parts: list[Part]) -> Scan:
+    """Parts that followed each other, as one scan. An AP that was heard twice keeps its later reading."""
+    ended = parts[-1].ended
+    readings = {
+        reading.bssid: replace(reading, age=round((reading.age or 0.0) + ended - part.ended, 3))
+        for part in parts
+        for reading in part.readings
+    }
+    started = min([parts[0].started, *(ended - (reading.age or 0.0) for reading in readings.values())])
+    return finished_scan(started, ended, {freq for part in parts for freq in part.channels}, readings.values())
 
 
 def fresh_readings(replies: Iterable[Attributes], since: float, ended: float, read_at: float) -> list[Reading]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import errno
+import math
+import time
 from collections.abc import Collection
 from contextlib import AsyncExitStack, suppress
 from typing import Self
@@ -11,14 +13,19 @@ from typing import Self
 from wifiloc.positioning.scan import Scan
 from wifiloc.scanners import ieee80211
 from wifiloc.scanners.base import SCAN_DEADLINE_S, RadioUnavailable, Scanner
-from wifiloc.scanners.live import finished_scan, now, to_visit
+from wifiloc.scanners.live import now, to_visit
 from wifiloc.scanners.nl80211 import loan, netlink, radio
 from wifiloc.scanners.nl80211.netlink import Command
-from wifiloc.scanners.nl80211.results import fresh_readings
-from wifiloc.scanners.nl80211.watcher import Ended, Watcher
+from wifiloc.scanners.nl80211.results import Part, fresh_readings, joined
+from wifiloc.scanners.nl80211.watcher import LATE_EVENT_S, Ended, Watcher
 
 SCAN_WAIT_S = SCAN_DEADLINE_S - netlink.REPLY_DEADLINE_S  # for a scan to end, with any time spent busy
-BUSY_WAIT_S = 25.0  # outlasts another program's sweep of three bands, and leaves time for our own
+# The kernel forgets an AP 30 s after hearing it, even while the scan goes on. A connected radio keeps returning to
+# its own channel and takes 0.3 s for each other one, so a sweep of three bands at once would lose its first APs.
+CACHE_S = 30.0
+CHANNELS_AT_ONCE = 48
+LAST_REQUEST_S = 25.0  # leaves that many channels their time
+STUCK_S = 60.0  # no scan, and no joining of a network, takes this long
 BUSY_RETRY_S = 1.0
 SETTLE_S = 0.2  # the kernel aborts a scan before it marks the radio as blocked, down or gone
 LISTEN_WAIT_S = 5.0  # between looks at the radio's state, which sends no scan event
@@ -33,6 +40,7 @@ LISTENING = (
 
 class Nl80211Scanner(Scanner):
     offered: frozenset[int]
+    _busy_since: float | None = None
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
@@ -59,36 +67,52 @@ class Nl80211Scanner(Scanner):
         if obstacle := self._station.obstacle():
             raise obstacle
         with radio.explained(self._station):
-            ended = await (self._overhear() if self.paced else self._ask(channels))
-            return await self._collect(ended) if ended else None
+            parts = await (self._overhear() if self.paced else self._ask(channels))
+        return joined(parts) if parts else None
 
     def is_sweep(self, scan: Scan) -> bool:
         return set(filter(ieee80211.is_always_scanned, self.offered)).issubset(scan.channels or ())
-
-    async def _overhear(self) -> Ended | None:
-        ended = await self._watcher.end_after(max(self._used_until, now() - BUSY_RETRY_S), LISTEN_WAIT_S)
-        if ended:
-            self._used_until = ended.ended
-            await self._learn_channels()
-        return ended
 
     async def _learn_channels(self) -> None:
         """The regulatory domain opens and closes channels as the device travels or joins a network."""
         self.offered = (await radio.abilities(self._netlink, self._station.wiphy)).channels
 
-    async def _ask(self, channels: Collection[int] | None) -> Ended:
-        """Our own scan or, while the radio is busy, the one that keeps it so."""
+    async def _overhear(self) -> list[Part]:
+        ended = await self._watcher.end_after(max(self._used_until, now() - LATE_EVENT_S), LISTEN_WAIT_S)
+        if ended is None:
+            return []
+        self._used_until = ended.ended
+        await self._learn_channels()
+        return await self._collect(ended)
+
+    async def _ask(self, channels: Collection[int] | None) -> list[Part]:
+        """Our own scans and, while the radio is busy, those that keep it so."""
         if channels is None:
             await self._learn_channels()
-        began = now()
-        while (asked := now()) - began < BUSY_WAIT_S:
-            if await self._trigger(to_visit(channels, self.offered)):
-                return await self._await_own(asked, began + SCAN_WAIT_S - asked)
-            # A radio that is joining a network is busy too, and no event says when that is over.
-            other = await self._watcher.end_after(asked, BUSY_RETRY_S)
-            if other and other.started is not None and not other.aborted:
-                return other
-        raise self._stuck(f"{self.interface} has been busy for {BUSY_WAIT_S:.0f} s")
+        began, wanted = now(), to_visit(channels, self.offered)
+        parts: list[Part] = []
+        while wanted and (asked := now()) - began < LAST_REQUEST_S:
+            piece = wanted[: math.ceil(len(wanted) / math.ceil(len(wanted) / CHANNELS_AT_ONCE))]
+            if await self._trigger(piece):
+                self._busy_since = None
+                parts += await self._collect(await self._await_own(asked, began + SCAN_WAIT_S - asked))
+                wanted = wanted[len(piece) :]
+            elif others := await self._await_other(asked):
+                parts += others
+                if channels is not None:
+                    break  # a position now is worth more than our choice of channels
+                wanted = [freq for freq in wanted if freq not in others[0].channels]
+        return parts
+
+    async def _await_other(self, asked: float) -> list[Part]:
+        # The wait is short, because a radio that is joining a network is busy too, and no event ends that.
+        if other := await self._watcher.end_after(asked, BUSY_RETRY_S):
+            self._busy_since = None
+            return await self._collect(other)
+        self._busy_since = self._busy_since or time.monotonic()
+        if time.monotonic() - self._busy_since > STUCK_S:
+            raise self._stuck(f"{self.interface} has been busy for {STUCK_S:.0f} s")
+        return []
 
     async def _trigger(self, channels: list[int]) -> bool:
         request: dict[str, object] = {"scan_frequencies": netlink.number_list(channels)}
@@ -119,18 +143,17 @@ class Nl80211Scanner(Scanner):
             raise self._station.obstacle() or RadioUnavailable(f"the scan on {self.interface} was aborted")
         return ended._replace(started=asked, not_before=asked)
 
-    async def _collect(self, scan: Ended) -> Scan | None:
-        # One that took longer than any can has spanned a suspend, and its readings may be from two places.
-        if scan.started is None or scan.aborted or now() - scan.started > SCAN_DEADLINE_S:
-            return None
+    async def _collect(self, scan: Ended) -> list[Part]:
+        """Its results, if they can be trusted."""
+        if scan.started is None or scan.aborted or now() - scan.started > CACHE_S:
+            return []
         networks = await self._netlink.dump(Command.GET_SCAN, ifindex=self._station.ifindex)
         readings = fresh_readings(networks, scan.not_before, scan.ended, now())
         covered = scan.channels & self.offered
         if scan.skips_6_ghz:
             heard_on = {reading.freq for reading in readings}
             covered = frozenset(freq for freq in covered if ieee80211.is_always_scanned(freq) or freq in heard_on)
-        started = min([scan.started, *(scan.ended - (reading.age or 0.0) for reading in readings)])
-        return finished_scan(started, scan.ended, covered, readings)
+        return [Part(scan.started, scan.ended, covered, readings)]
 
     def _stuck(self, reason: str) -> RadioUnavailable:
         fix = "if this goes on, its firmware is stuck; reload the driver or reboot"
