@@ -22,6 +22,7 @@ class _Standing(NamedTuple):
     edits: int
     removed: bool  # between equals, a removal wins
     accepted: bool  # not pending
+    relabelled: str  # its cell, once edited: if both sides relabelled it, they must still come to agree
 
 
 class _CellState(NamedTuple):
@@ -84,7 +85,7 @@ class _Merge:
         self._theirs.db.create_function("is_newer", 1, newer.__contains__)
         for heard in self._theirs.scans("is_newer(scans.id)"):
             scan = replace(heard, place=self._place or heard.place)
-            edits, removed, accepted = newer[scan.id or ""]
+            edits, removed, accepted, _ = newer[scan.id or ""]
             if (former := ours.get(scan.id or "")) is None:
                 intake.add(scan, pending=not accepted, removed=removed, edits=edits)
                 continue
@@ -105,7 +106,10 @@ def _cell_states(store: Store, place: str | None = None) -> list[_CellState]:
 
 
 def _standings(store: Store) -> dict[str, _Standing]:
-    rows = store.db.execute("SELECT id, edits, removed, NOT pending FROM scans")
+    rows = store.db.execute(
+        """SELECT scans.id, scans.edits, scans.removed, NOT pending, iif(scans.edits, name, '')
+           FROM scans JOIN cells ON cells.id = cell"""
+    )
     return {row[0]: _Standing(*row[1:]) for row in rows}
 
 

@@ -65,8 +65,8 @@ def compare_plan(cells: Collection[Cell], plan: Iterable[tuple[str, Cell]]) -> P
             places[row.place.casefold()] = place_for(cells, row.place or None)
         cell = replace(row, place=places[row.place.casefold()])
         key = cell.place, cell.name.casefold()
-        namesake = listed.get(key) or folded.get(key)
-        if namesake and None not in (namesake.floor, cell.floor) and namesake.floor != cell.floor:
+        namesakes = filter(None, (listed.get(key), folded.get(key)))
+        if cell.floor is not None and any(other.floor not in (None, cell.floor) for other in namesakes):
             cell = replace(cell, name=f"{cell.name}@{cell.floor}")  # as `import` names it
             key = cell.place, cell.name.casefold()
         if replace(listed.setdefault(key, cell), name=cell.name) != cell:

@@ -70,6 +70,7 @@ def survey(
 
 
 def _survey_one(name: str, facts: dict[str, Any], scans: int | None, wanted: Wanted) -> None:
+    from wifiloc.agent.surveying.visit import TURN_AROUND
     from wifiloc.positioning.naming import cell_to_survey
     from wifiloc.positioning.store import Store
 
@@ -81,5 +82,7 @@ def _survey_one(name: str, facts: dict[str, Any], scans: int | None, wanted: Wan
         plan = [other for other in cells if other.place == cell.place]
         if cell.x is None and cell not in plan and plan and all(other.x is not None for other in plan):
             say(f"Cell {cell.label} is not in the plan and has no --at, so it becomes a room without coordinates.")
+        if cell.x is not None and source.live:
+            say(TURN_AROUND)
         if visit_cell(settings, cell, source, scans).doubted:
             say("If it was the wrong cell: `wifiloc cells relabel RIGHT_CELL`, or `wifiloc cells undo`.")

@@ -12,6 +12,7 @@ from wifiloc.agent.cli.terminal import say
 from wifiloc.agent.cli.visiting import describe_cell, visit_cell
 from wifiloc.agent.sources import Wanted
 from wifiloc.agent.surveying.route import route, seconds_needed
+from wifiloc.agent.surveying.visit import TURN_AROUND
 from wifiloc.agent.text import count, span
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.coverage import sweep_time, unsurveyed
@@ -43,6 +44,8 @@ def survey_next(place: str | None, floor: int | None, room: str | None, scans: i
             with scans_from(wanted, to_keep=True):
                 pass  # say what is wrong with it before the user sets off
         say(KEYS)
+        if any(cell.x is not None for cell in ahead):
+            say(TURN_AROUND)
         total = len(ahead)
         done: list[tuple[Cell, str]] = []
         while ahead:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from threading import Thread
 
@@ -66,6 +67,8 @@ def _walked(walk: Walk, end: Cell, wanted: Wanted) -> tuple[float, float]:
                     if warning := walk.hear(scan, ended_at(scan), live=source.live):
                         say(f"Warning: {warning}")
                     bar(completed=len(walk.heard))
+                    if not sys.stderr.isatty():
+                        say(f"Heard scan {len(walk.heard)}: {count(len(scan.aps), 'AP')}.")
                     if arrival:
                         break
     except KeyboardInterrupt:

@@ -36,7 +36,7 @@ def visit_cell(settings: Settings, cell: Cell, source: Source, scans: int | None
     """Survey one cell under a progress bar. Returns its last step; at least one scan was kept."""
     from wifiloc.agent.surveying.visit import MOVE_AROUND, survey_cell
 
-    if cell.x is None and source.live:
+    if cell.x is None:
         say(MOVE_AROUND)
     step = None
     try:

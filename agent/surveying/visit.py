@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from wifiloc.agent.settings import Settings
 from wifiloc.agent.surveying.enough import Enough
 from wifiloc.agent.surveying.radio_watch import RadioWatch
-from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.cell import UNNAMED_PLACE, Cell
 from wifiloc.positioning.errors import NoSurvey
 from wifiloc.positioning.history import undoable
 from wifiloc.positioning.intake import add_scans
@@ -23,6 +23,7 @@ from wifiloc.positioning.store import Store
 from wifiloc.positioning.survey import Survey
 
 MOVE_AROUND = "Walk slowly around the room while it scans, and pause where the device will be used."
+TURN_AROUND = "Turn slowly on the spot while it scans: your body shades the APs behind you."
 
 
 class Step(NamedTuple):
@@ -47,7 +48,10 @@ def survey_cell(
     """
     visit, kept, enough = new_visit(), 0, Enough(cell)
     with Store.open(Site(settings.site), create=True) as store:
-        radio = RadioWatch(live=live, last=last_scan(store, settings.device) if live else None)
+        radio = RadioWatch(live=live)
+        for last in list(store.scans("seq = (SELECT max(seq) FROM scans WHERE device = ?)", settings.device)):
+            if (last.place or UNNAMED_PLACE, last.cell) != (cell.place, cell.name):
+                radio.moved_since(last)
         doubt = _Doubt(store, cell)
         for heard in scans:
             scan = heard.without_opted_out(settings.allow_nomap)
@@ -68,11 +72,6 @@ def survey_cell(
 
 def new_visit() -> str:
     return secrets.token_hex(8)
-
-
-def last_scan(store: Store, device: str) -> Scan | None:
-    scans = list(store.scans("seq = (SELECT max(seq) FROM scans WHERE device = ?)", device))
-    return scans[0] if scans else None
 
 
 def labelled(scan: Scan, cell: Cell, visit: str) -> Scan:

@@ -47,7 +47,8 @@ class Walk:
     def hear(self, scan: Scan, ended: float, *, live: bool) -> str | None:
         """Take a scan, and return any new warning."""
         self._radio = self._radio or RadioWatch(live=live)
-        usable, warning = self._radio.judge(scan.without_opted_out(self._settings.allow_nomap))
+        usable, warning = self._radio.judge(kept := scan.without_opted_out(self._settings.allow_nomap))
+        self._radio.moved_since(kept)
         if usable:
             self.heard.append((ended, scan))
         return warning

@@ -1,0 +1,112 @@
+"""How many scans a cell needs, and how often `survey` doubts the user, on real surveys.
+
+python benchmarks/surveying.py DATA_FOLDER
+"""
+
+import math
+import random
+import sys
+from collections import defaultdict
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+from msgspec.structs import replace
+
+from wifiloc.agent.surveying.enough import Enough
+from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.lookalike import Lookalikes
+from wifiloc.positioning.survey import Survey
+from wifiloc.positioning.training import fit_model
+from wifiloc.scanners.formats import ReadOptions, ScanFile
+
+REPEATED = ["mannheim", "hcxy", "library", "glover-phones", "rooms-uci", "rooms-find3"]  # many scans a cell
+SITES = [*REPEATED, "uji", "tampere", "tut6", "cetc331", "engr0-phones", "mall"]
+COUNTS = (1, 2, 4, 8, 16)
+TRIALS = 200
+VISIT_SCANS = 5
+WRONG_BY_M = 15
+
+
+def read(folder, name, part):
+    return list(ScanFile(folder / f"{name}.{part}.jsonl.xz", ReadOptions(), ids=True))
+
+
+def by_cell(scans):
+    cells = defaultdict(list)
+    for scan in scans:
+        cells[Cell("", scan.cell or f"{scan.x},{scan.y}@{scan.floor}", scan.x, scan.y, scan.floor)].append(scan)
+    return {cell: [replace(scan, cell=cell.name) for scan in scans] for cell, scans in cells.items()}
+
+
+def score(visits, tests):
+    """The mean error in metres, or for rooms the share right."""
+    model = fit_model(Survey.from_scans(scan for scans in visits for scan in scans)).model
+    answers = [(scan, position.guess or position) for scan in tests for position in [model.locate(scan)]]
+    if tests[0].x is None:
+        return f"{fmean(scan.cell == answer.cell for scan, answer in answers):.0%}"
+    return f"{fmean(math.hypot(a.x - scan.x, a.y - scan.y) for scan, a in answers if a.x is not None):.2f}"
+
+
+def until_enough(cell, scans):
+    enough = Enough(cell)
+    for number, scan in enumerate(scans, 1):
+        enough.add(scan)
+        if number >= enough.target:
+            return scans[:number]
+    return scans
+
+
+def stopping(folder):
+    print("| Site |", " | ".join(map(str, COUNTS)), "| All (scans) | The rule (scans) |")
+    for name in REPEATED:
+        cells, tests = by_cell(read(folder, name, "survey")), read(folder, name, "test")
+        most = max(map(len, cells.values()))
+        row = [score([scans[:n] for scans in cells.values()], tests) if n <= most else "" for n in COUNTS]
+        for visits in list(cells.values()), [until_enough(*visit) for visit in cells.items()]:
+            row.append(f"{score(visits, tests)} ({fmean(map(len, visits)):.1f})")
+        print(f"| {name} |", " | ".join(row), "|", flush=True)
+
+
+def doubted(survey, cell, scans):
+    lookalikes = Lookalikes(survey, cell)
+    return any(lookalikes.add(scan) for scan in scans[:VISIT_SCANS])
+
+
+def is_wrong(cell, other):
+    return cell.name != other.name and (cell.x is None or cell.distance(other) >= WRONG_BY_M)
+
+
+def share(outcomes):
+    return f"{sum(outcomes)}/{len(outcomes)}" if outcomes else ""
+
+
+def doubting(folder):
+    print("| Site | Right, first survey | Right, later | Wrong, first survey | Wrong, later |")
+    for name in SITES:
+        draw = random.Random(0)
+        cells = by_cell(read(folder, name, "survey"))
+        survey = Survey.from_scans(scan for scans in cells.values() for scan in scans)
+        order = {cell.name: number for number, cell in enumerate(survey.cells)}
+        later = by_cell(read(folder, name, "test"))
+        outcomes = [], [], [], []
+        # In the first survey only the earlier cells are known; later, with other days and phones, all are.
+        firsts = [(cell, scans) for cell, scans in cells.items() if order.get(cell.name)]
+        laters = [
+            (cell, scans[start : start + VISIT_SCANS])
+            for cell, scans in later.items()
+            for start in range(0, len(scans), VISIT_SCANS)
+        ]
+        for column, visits in enumerate((firsts, laters)):
+            for cell, scans in draw.sample(visits, min(TRIALS, len(visits))):
+                known = survey if column else survey.take(np.flatnonzero(survey.cell < order[cell.name]))
+                outcomes[column].append(doubted(known, cell, scans))
+                if others := [other for other in cells if other.floor == cell.floor and is_wrong(cell, other)]:
+                    outcomes[column + 2].append(doubted(known, draw.choice(others), scans))
+        print(f"| {name} |", " | ".join(map(share, outcomes)), "|", flush=True)
+
+
+if __name__ == "__main__":
+    stopping(Path(sys.argv[1]))
+    print()
+    doubting(Path(sys.argv[1]))
