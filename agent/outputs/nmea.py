@@ -57,7 +57,7 @@ def run(settings: Settings, feed: Feed) -> None:
     assert settings.nmea
     path = settings.nmea.socket or settings.socket.with_name(f"{settings.socket.stem}-nmea.sock")
     with ExitStack() as stack:
-        listeners: dict[socket.socket, Hdop] = {stack.enter_context(listening_socket(path)): geoclue_hdop}
+        listeners: dict[socket.socket, Hdop] = {}
         serving = f"serving {path}"
         if port := settings.nmea.port:
             try:
@@ -65,6 +65,7 @@ def run(settings: Settings, feed: Feed) -> None:
             except OSError as error:
                 raise WifilocError(f"port {port}: {os.strerror(error.errno or 0)}; choose another") from None
             serving += f" and tcp://127.0.0.1:{port}"
+        listeners[stack.enter_context(listening_socket(path))] = geoclue_hdop
         for listener in listeners:
             listener.setblocking(False)
         readers = Readers()
