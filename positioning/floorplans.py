@@ -49,6 +49,12 @@ class FloorPlan(Struct, frozen=True):
     height: Pixels
     placement: Placement | None = None  # None until its scale is set
 
+    @property
+    def corners(self) -> list[Point]:
+        """In metres: top left, top right, bottom left, bottom right. It has none until it is placed."""
+        pixels = [(x, y) for y in (0, self.height) for x in (0, self.width)]
+        return [self.placement.metres(pixel) for pixel in pixels] if self.placement else []
+
     def measured(self, one: Point, other: Point, metres: float) -> FloorPlan:
         """With two pixels this far apart. The frame's origin keeps its pixel, at first the bottom left one."""
         scale = metres / _span(one, other)
@@ -98,6 +104,20 @@ def save_plan(store: Store, plan: FloorPlan) -> None:
 def remove_plan(store: Store, place: str, floor: int | None) -> None:
     with store.writing(outdates_model=False):
         _keep(store, {key: plan for key, plan in plans(store).items() if key != (place, floor)})
+
+
+def stretch_cells(store: Store, plan: FloorPlan, factor: float) -> None:
+    """Multiply the coordinates on a plan's floor, so that under a new scale all stays on its spot of the picture."""
+    values = {"place": plan.place, "floor": plan.floor, "factor": factor}
+    stretch = "SET x = round(x * :factor, 3), y = round(y * :factor, 3) WHERE x IS NOT NULL"
+    cells = "SELECT id FROM cells WHERE place = :place AND floor IS :floor"
+    with store.writing():
+        store.db.execute(f"UPDATE cells {stretch} AND id IN ({cells})", values)
+        store.db.execute(f"UPDATE scans {stretch} AND cell IN ({cells})", values)
+        # Undoing these would put back coordinates of the old scale.
+        store.db.execute(
+            "DELETE FROM history WHERE json_array_length(former, '$.cells') OR json_array_length(former, '$.scans')"
+        )
 
 
 def copy_missing_plans(store: Store, other_store: Store, place: str | None = None) -> int:

@@ -1,0 +1,91 @@
+"""What there is to say about a site. Nothing here changes it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wifiloc.positioning import floorplans
+from wifiloc.positioning.advice import Advice, advise
+from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.coverage import Coverage, coverage
+from wifiloc.positioning.errors import NoSurvey, WifilocError
+from wifiloc.positioning.floorplans import FloorPlan
+from wifiloc.positioning.methods.base import HeldOut
+from wifiloc.positioning.outdated import load_current
+from wifiloc.positioning.recipe import RECIPE_SETTING, Recipe
+from wifiloc.positioning.site import Site
+from wifiloc.positioning.store import HOW_TO_START, Store
+from wifiloc.positioning.survey import Survey
+from wifiloc.positioning.training import Trained, fit_model
+
+PICTURE_BUDGET_BYTES = 6 << 20  # the report should still go by e-mail; further floors are drawn without their plan
+
+
+@dataclass
+class Findings:
+    coverage: list[Coverage]
+    pictures: dict[tuple[str, int | None], tuple[FloorPlan, bytes]]  # by place and floor
+    survey: Survey | None = None  # None while cells are only planned
+    trained: Trained | None = None
+    problem: str | None = None  # why nothing could be fitted
+
+    @property
+    def held_out(self) -> HeldOut | None:
+        return self.trained.held_out if self.trained else None
+
+    @cached_property
+    def advice(self) -> Advice:
+        if self.survey is None:
+            return Advice([], [])
+        return advise(self.survey, self.held_out, [one.cell for one in self.coverage])
+
+    @cached_property
+    def errors(self) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+        """The cell numbers and the errors, in metres, of the held-out scans that have coordinates."""
+        if (survey := self.survey) is None or (held_out := self.held_out) is None:
+            return np.empty(0, np.int32), np.empty(0)
+        metres = np.hypot(*(held_out.xy - survey.xy[held_out.rows]).T)
+        placed = np.isfinite(metres)
+        return survey.cell[held_out.rows][placed], metres[placed]
+
+    @cached_property
+    def cell_errors(self) -> dict[Cell, float]:
+        if self.survey is None:
+            return {}
+        cells, metres = self.errors
+        tried, total = np.bincount(cells), np.bincount(cells, metres)
+        return {
+            self.survey.cells[int(number)]: float(total[number] / tried[number]) for number in np.flatnonzero(tried)
+        }
+
+
+def study(site: Site) -> Findings:
+    """Fits the survey as it is now, by the site's own recipe."""
+    with Store.open(site) as store, store.reading():
+        findings = Findings(coverage(store), _pictures(store))
+        recipe = store.get(RECIPE_SETTING, Recipe) or Recipe()
+        if not findings.coverage:
+            raise NoSurvey(f"the survey has no cells yet: {HOW_TO_START}")
+        if any(one.scans for one in findings.coverage):
+            findings.survey = load_current(store).survey
+    if findings.survey is None:
+        findings.problem = "the survey has no scans yet"
+        return findings
+    try:
+        findings.trained = fit_model(findings.survey, recipe.method, recipe.params, recipe.cleaning)
+    except WifilocError as error:
+        findings.problem = str(error)
+    return findings
+
+
+def _pictures(store: Store) -> dict[tuple[str, int | None], tuple[FloorPlan, bytes]]:
+    pictures, budget = {}, PICTURE_BUDGET_BYTES
+    for key, plan in floorplans.plans(store).items():
+        if plan.placement and (image := floorplans.picture(store, plan.picture)) and len(image) <= budget:
+            pictures[key] = plan, image
+            budget -= len(image)
+    return pictures

@@ -1,0 +1,99 @@
+"""Floors as drawings: metres become SVG units, with y turned to point down."""
+
+from __future__ import annotations
+
+import base64
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from wifiloc.agent.report.findings import Findings
+from wifiloc.agent.report.shades import round_up
+from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.floorplans import PICTURE_TYPE, FloorPlan, Point
+
+WIDTH = 1000  # of every drawing; whole units are then finer than a pixel
+MOST_HEIGHT = 900
+MARGIN = 34
+RULER_HEIGHT = 44
+LEAST_SIDE_M = 8.0
+LEAST_DOT, MOST_DOT = 7, 46
+DOT_SHARE = 0.62  # of the distance to the next cell, which leaves the walls visible
+SPACING_SAMPLE = 50  # cells
+MOST_ROOM_NAMES = 24  # more would hide the map
+
+
+class Floor:
+    def __init__(self, number: int, cells: list[Cell], picture: tuple[FloorPlan, bytes] | None) -> None:
+        self.id = f"floor{number}"
+        self.cells = cells
+        place, floor = cells[0].place, cells[0].floor
+        self.title = ", ".join(part for part in (place, None if floor is None else f"floor {floor}") if part)
+        spots = np.array([(cell.x, cell.y) for cell in cells], dtype=np.float64)
+        outline = np.vstack([spots, *(picture[0].corners if picture else [])])
+        low, high = outline.min(axis=0), outline.max(axis=0)
+        across, deep = np.maximum(high - low, (LEAST_SIDE_M, LEAST_SIDE_M / 4))
+        self._zoom = float(min((WIDTH - 2 * MARGIN) / across, (MOST_HEIGHT - 2 * MARGIN) / deep))
+        self._middle = ((low + high) / 2).tolist()
+        self._depth = round(deep * self._zoom) + 2 * MARGIN
+        self.width, self.height = WIDTH, self._depth + RULER_HEIGHT
+        self.points = {cell: self._point(spot) for cell, spot in zip(cells, spots.tolist(), strict=True)}
+        self.dot = round(min(max(DOT_SHARE * _spacing(spots) * self._zoom, LEAST_DOT), MOST_DOT))
+        self.ruler_m = round_up(WIDTH / 12 / self._zoom)
+        self.ruler = round(self.ruler_m * self._zoom)
+        self.picture = self._picture(*picture) if picture else None
+
+    def path(self, cells: Iterable[Cell]) -> str:
+        """Lines of no length, which round caps turn into dots at a tenth of the bytes of circles."""
+        return "".join("M{} {}h0".format(*self.points[cell]) for cell in cells)
+
+    def paths(self, shades: Mapping[Cell, str]) -> list[tuple[str, str]]:
+        """One path for each shade, of those cells that are on this floor."""
+        groups = defaultdict(list)
+        for cell in self.cells:
+            if cell in shades:
+                groups[shades[cell]].append(cell)
+        return [(shade, self.path(groups[shade])) for shade in sorted(groups)]
+
+    @property
+    def room_names(self) -> list[tuple[str, int, int]]:
+        rooms = defaultdict(list)
+        for cell, point in self.points.items():
+            if cell.room:
+                rooms[cell.room].append(point)
+        middles = {room: np.mean(points, axis=0) for room, points in rooms.items()}
+        return [(room, round(x), round(y)) for room, (x, y) in middles.items()] if len(rooms) <= MOST_ROOM_NAMES else []
+
+    def _point(self, spot: Point) -> tuple[int, int]:
+        return (
+            round(WIDTH / 2 + (spot[0] - self._middle[0]) * self._zoom),
+            round(self._depth / 2 - (spot[1] - self._middle[1]) * self._zoom),
+        )
+
+    def _picture(self, plan: FloorPlan, image: bytes) -> dict[str, object]:
+        """The attributes of its <image>."""
+        (x, y), right, down, _ = map(self._point, plan.corners)
+        steps = (right[0] - x, right[1] - y), (down[0] - x, down[1] - y)
+        matrix = [part / side for step, side in zip(steps, (plan.width, plan.height), strict=True) for part in step]
+        return {
+            "width": plan.width,
+            "height": plan.height,
+            "transform": f"matrix({' '.join(f'{part:.6g}' for part in matrix)} {x} {y})",
+            "href": f"data:{PICTURE_TYPE};base64,{base64.b64encode(image).decode()}",
+        }
+
+
+def floors(findings: Findings) -> list[Floor]:
+    """Those that have cells with coordinates."""
+    groups = defaultdict(list)
+    for cell in (one.cell for one in findings.coverage if one.cell.x is not None):
+        groups[cell.place, cell.floor].append(cell)
+    return [Floor(number, cells, findings.pictures.get(key)) for number, (key, cells) in enumerate(groups.items())]
+
+
+def _spacing(spots: np.ndarray) -> float:
+    """The usual distance to the next cell."""
+    sample = spots[:: -(-len(spots) // SPACING_SAMPLE)]
+    metres = np.linalg.norm(sample[:, None] - spots, axis=2)
+    return float(np.median(np.where(metres > 0, metres, np.inf).min(axis=1)))
