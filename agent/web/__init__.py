@@ -1,0 +1,1 @@
+"""The floor-plan page: a remote control for surveying, and a live map."""

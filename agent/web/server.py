@@ -1,0 +1,103 @@
+"""The page's parts, put together and run."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import signal
+import socket
+from collections.abc import Callable
+from contextlib import AsyncExitStack, suppress
+from functools import partial
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+
+from wifiloc.agent.settings import Settings
+from wifiloc.agent.sources import Wanted
+from wifiloc.agent.web import access, positions, view
+from wifiloc.agent.web.commands import Trainer
+from wifiloc.agent.web.live import Live
+from wifiloc.agent.web.routes import Routes
+from wifiloc.agent.web.surveyor import Surveyor
+from wifiloc.positioning.site import Site
+
+log = logging.getLogger(__name__)
+# aiohttp would log a malformed request with its first line, which holds the token.
+log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
+
+
+async def serve(
+    settings: Settings,
+    wanted: Wanted,
+    listener: socket.socket,
+    host: str,
+    *,
+    named_socket: bool,
+    ready: Callable[[str], None],
+    say: Callable[[str], None],
+) -> None:
+    """Until a signal. `ready` gets the token."""
+    site, live, token = Site(settings.site), Live(), access.new_token()
+    view.view_json(site)  # a site that cannot be read should fail here, not on the phone
+    signals = _signals()
+    async with AsyncExitStack() as stack:
+        tasks: list[asyncio.Task[object]] = []
+        locating = scanning = settings
+        hello = await positions.running_daemon(settings, wanted)
+        if hello is None or not positions.serves(hello, settings):
+            name = hello.scanner if hello else wanted.scanner_name(settings)
+            scanner = (
+                partial(positions.Relay, settings.socket, hello) if hello else partial(wanted.new_scanner, settings)
+            )
+            locating, daemon = await stack.enter_async_context(positions.own_daemon(settings, name, scanner))
+            scanning = settings if hello else locating
+            tasks.append(daemon)
+        trainer = Trainer(site, live)
+        surveyor = Surveyor(scanning, live, trainer, named_source=named_socket or hello is None)
+        routes = Routes(site, live, surveyor, trainer)
+        runner = web.AppRunner(
+            routes.application(token, host),
+            logger=log,
+            access_log=None,
+            auto_decompress=False,
+            shutdown_timeout=0.1,  # streams of positions never end by themselves
+        )
+        await runner.setup()
+        stack.push_async_callback(runner.cleanup)
+        stack.push_async_callback(surveyor.stop)
+        await web.SockSite(runner, listener).start()
+        ready(token)
+
+        ending = asyncio.create_task(_end_tidily(signals, surveyor, trainer, say))
+        tasks += [ending, *map(asyncio.create_task, (positions.follow_positions(locating, live), routes.watch_site()))]
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        done.pop().result()
+
+
+def _signals() -> asyncio.Queue[int]:
+    signals: asyncio.Queue[int] = asyncio.Queue()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+            asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, number)
+    return signals
+
+
+async def _end_tidily(
+    signals: asyncio.Queue[int], surveyor: Surveyor, trainer: Trainer, say: Callable[[str], None]
+) -> None:
+    """Wait for a signal, then for the work in hand or a second signal."""
+    # A hang-up is an SSH session lost with the Wi-Fi link, and the user is still standing in the cell.
+    if await signals.get() != signal.SIGHUP:
+        await surveyor.stop()
+    impatience = asyncio.create_task(_interruption(signals))
+    while (work := surveyor.task or trainer.task) and not impatience.done():
+        if work is trainer.task:
+            with suppress(OSError):  # the terminal may be gone
+                say("Finishing the training; Ctrl-C skips it.")
+        await asyncio.wait([work, impatience], return_when=asyncio.FIRST_COMPLETED)
+
+
+async def _interruption(signals: asyncio.Queue[int]) -> None:
+    while await signals.get() == signal.SIGHUP:  # the shell and the kernel each send one
+        pass

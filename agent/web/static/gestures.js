@@ -1,0 +1,62 @@
+// Taps, drags, pinches and the wheel, in an element's own pixels.
+
+const TAP_SLOP_PX = 9; // a finger rolls this far without meaning to drag
+const WHEEL_PX_PER_DOUBLING = 350;
+const WHEEL_LINE_PX = 30;
+
+export function listen(element, { tap, pan, zoom }) {
+  const fingers = new Map();
+  let tapStart = null;
+
+  function pointOf(event) {
+    const box = element.getBoundingClientRect();
+    return [event.clientX - box.left, event.clientY - box.top];
+  }
+
+  function grip() {
+    const [a, b = a] = fingers.values();
+    return { middle: [(a[0] + b[0]) / 2, (a[1] + b[1]) / 2], spread: distance(a, b) };
+  }
+
+  element.addEventListener("pointerdown", (event) => {
+    if (event.button) return;
+    element.setPointerCapture(event.pointerId);
+    fingers.set(event.pointerId, pointOf(event));
+    tapStart = fingers.size === 1 ? pointOf(event) : null;
+  });
+
+  element.addEventListener("pointermove", (event) => {
+    if (!fingers.has(event.pointerId)) return;
+    if (tapStart && distance(tapStart, pointOf(event)) < TAP_SLOP_PX) return;
+    tapStart = null;
+    const before = grip();
+    fingers.set(event.pointerId, pointOf(event));
+    const now = grip();
+    pan(now.middle[0] - before.middle[0], now.middle[1] - before.middle[1]);
+    if (before.spread && now.spread) zoom(now.spread / before.spread, now.middle);
+  });
+
+  for (const ending of ["pointerup", "pointercancel"]) {
+    element.addEventListener(ending, (event) => {
+      if (fingers.delete(event.pointerId) && tapStart && ending === "pointerup") tap(tapStart);
+      tapStart = null;
+    });
+  }
+
+  // The sheet grows under a tap, and the browser's late click would press whatever came to lie there.
+  element.addEventListener("touchend", (event) => event.cancelable && event.preventDefault());
+
+  element.addEventListener(
+    "wheel",
+    (event) => {
+      event.preventDefault();
+      const pixels = event.deltaY * (event.deltaMode ? WHEEL_LINE_PX : 1);
+      zoom(2 ** (-pixels / WHEEL_PX_PER_DOUBLING), pointOf(event));
+    },
+    { passive: false },
+  );
+}
+
+export function distance(a, b) {
+  return Math.hypot(a[0] - b[0], a[1] - b[1]);
+}

@@ -1,0 +1,137 @@
+"""Visits to cells. They belong to the server, so they carry on whatever becomes of the page that asked."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections.abc import Callable, Iterator
+from queue import SimpleQueue
+
+from msgspec.structs import replace
+
+from wifiloc.agent.settings import Settings
+from wifiloc.agent.sources import Source, Wanted, open_source
+from wifiloc.agent.surveying.visit import MOVE_AROUND, Step, survey_cell
+from wifiloc.agent.web.commands import Trainer
+from wifiloc.agent.web.live import Live, Visit
+from wifiloc.positioning import history
+from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.errors import WifilocError
+from wifiloc.positioning.scan import Scan
+from wifiloc.positioning.site import Site
+from wifiloc.positioning.store import Store
+
+STAY = "Stay on the spot, and keep the device where it will be used."
+
+
+class Surveyor:
+    def __init__(self, settings: Settings, live: Live, trainer: Trainer, *, named_source: bool) -> None:
+        """Unless the user has `named_source`, scans that are made up must not get into the survey."""
+        self.task: asyncio.Task[None] | None = None
+        self._settings, self._live, self._trainer, self._named_source = settings, live, trainer, named_source
+        self._sweeps: _Sweeps | None = None
+
+    def refuse_if_busy(self) -> None:
+        if self.task and (visit := self._live.state.visit):
+            raise WifilocError(f"cell {visit.cell.label} is being surveyed: wait for it, or stop it")
+
+    def start(self, cell: Cell) -> None:
+        self.refuse_if_busy()
+        self._live.change(visit=Visit(cell=cell, advice=MOVE_AROUND if cell.x is None else STAY))
+        self._sweeps = _Sweeps()
+        self.task = asyncio.create_task(self._visit(cell, self._sweeps))
+
+    async def stop(self) -> None:
+        """What was saved stays."""
+        if self.task and self._sweeps:
+            self._sweeps.end()
+            await asyncio.shield(self.task)
+
+    async def undo(self, visit: str) -> None:
+        def take_back() -> None:
+            with Store.open(Site(self._settings.site)) as store:
+                history.undo(store, history.last_change(store, visit))
+
+        self.refuse_if_busy()
+        await asyncio.to_thread(take_back)
+        if self._live.state.visit and self._live.state.visit.id == visit:
+            self._update(state="undone")
+        self._trainer.train()
+
+    async def _visit(self, cell: Cell, sweeps: _Sweeps) -> None:
+        loop, error = asyncio.get_running_loop(), None
+
+        def warn(warning: str) -> None:
+            if not sweeps.ended:
+                loop.call_soon_threadsafe(self._warn, warning)
+
+        def survey() -> None:
+            if (source := sweeps.open(self._settings, warn)) is None:
+                return
+            if source.daemon and not source.live and not self._named_source:
+                fix = f"stop it, or run `wifiloc --socket {self._settings.socket} web`"
+                raise WifilocError(f"{source.name} is not hearing real Wi-Fi: {fix}")
+            for step in survey_cell(self._settings, cell, sweeps, live=source.live):
+                loop.call_soon_threadsafe(self._note, step)
+
+        try:
+            await asyncio.to_thread(survey)
+        except (WifilocError, OSError) as failure:
+            error = str(failure)
+        finally:
+            sweeps.end()
+            self.task = None
+            self._update(state="over", error=error)
+            self._live.site_changed()
+        if self._live.state.visit and self._live.state.visit.kept:
+            self._trainer.train()
+
+    def _note(self, step: Step) -> None:
+        self._update(id=step.visit, kept=step.kept, target=step.target, aps=step.aps)
+        if step.warning:
+            self._warn(step.warning)
+
+    def _warn(self, warning: str) -> None:
+        if (visit := self._live.state.visit) and warning not in visit.warnings:
+            self._update(warnings=[*visit.warnings, warning])
+
+    def _update(self, **fields: object) -> None:
+        if visit := self._live.state.visit:
+            self._live.change(visit=replace(visit, **fields))
+
+
+class _Sweeps:
+    """A source's scans, read by a thread of their own, so that Stop need not wait out a sweep or a silent radio."""
+
+    def __init__(self) -> None:
+        self.ended = False
+        self._queue: SimpleQueue[Source | Scan | Exception | None] = SimpleQueue()
+
+    def open(self, settings: Settings, notify: Callable[[str], None]) -> Source | None:
+        threading.Thread(target=self._read, args=(settings, notify), daemon=True).start()
+        return source if isinstance(source := self._next(), Source) else None
+
+    def __iter__(self) -> Iterator[Scan]:
+        while isinstance(scan := self._next(), Scan):
+            yield scan
+
+    def end(self) -> None:
+        self.ended = True
+        self._queue.put(None)
+
+    def _next(self) -> Source | Scan | None:
+        if isinstance(item := self._queue.get(), Exception):
+            raise item
+        return None if self.ended else item
+
+    def _read(self, settings: Settings, notify: Callable[[str], None]) -> None:
+        try:
+            with open_source(settings, Wanted(), notify) as source:
+                self._queue.put(source)
+                for scan in source.scans:
+                    if self.ended:
+                        return
+                    self._queue.put(scan)
+            self._queue.put(None)
+        except Exception as error:
+            self._queue.put(error)

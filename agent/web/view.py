@@ -1,0 +1,60 @@
+"""The site as the page shows it."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct
+
+from wifiloc.agent.surveying.route import route
+from wifiloc.agent.text import describe_accuracy
+from wifiloc.agent.web.pictures import MAX_UPLOAD_BYTES
+from wifiloc.positioning import floorplans
+from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.coverage import coverage
+from wifiloc.positioning.errors import NoModel, NoSurvey
+from wifiloc.positioning.floorplans import FloorPlan
+from wifiloc.positioning.site import Site
+from wifiloc.positioning.store import Store
+from wifiloc.positioning.summary import read_summary
+
+
+class View(Struct):
+    cells: list[tuple[Cell, int, str]] = []  # each with its number of scans and its state of coverage
+    plans: list[FloorPlan] = []
+    accuracy: str | None = None
+    untrained: bool = False  # the survey has scans that the model has not seen
+    max_upload_bytes: int = MAX_UPLOAD_BYTES
+
+
+def view_json(site: Site) -> bytes:
+    view, revision, trained_on = View(), None, None
+    with suppress(NoSurvey), Store.open(site) as store, store.reading():
+        view.cells = [(one.cell, one.scans, one.state) for one in coverage(store)]
+        view.plans, revision = list(floorplans.plans(store).values()), store.revision
+    with suppress(NoModel):
+        summary = read_summary(site.model_path)
+        view.accuracy = describe_accuracy(summary.expected) if summary.expected else None
+        trained_on = summary.revision
+    view.untrained = revision != trained_on and any(scans for _, scans, _ in view.cells)
+    return msgspec.json.encode(view)
+
+
+def stamp(site: Site) -> list[tuple[int, int]]:
+    """It differs once the survey or the model has been written to."""
+    stamps = []
+    for path in (site.survey_path, site.model_path):
+        with suppress(OSError):
+            file = path.stat()
+            stamps.append((file.st_ctime_ns, file.st_size))
+    return stamps
+
+
+def next_cell(store: Store, place: str, floor: int | None, last: Cell | None) -> Cell | None:
+    """The one that `survey --next` would go to on this floor."""
+    cells = {
+        one.cell for one in coverage(store) if not one.scans and (one.cell.place, one.cell.floor) == (place, floor)
+    }
+    start = last if last and last.place == place else None
+    return next(iter(route([cell for cell in store.cells().values() if cell in cells], start)), None)

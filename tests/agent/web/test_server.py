@@ -1,0 +1,114 @@
+"""Surveying and locating through the page's requests."""
+
+import signal
+
+import pytest
+from msgspec.structs import replace
+
+from wifiloc.positioning import history
+from wifiloc.positioning.editing import remove_cells
+from wifiloc.positioning.errors import WifilocError
+from wifiloc.positioning.intake import add_scans
+from wifiloc.positioning.store import Store
+from wifiloc.positioning.summary import read_summary
+from wifiloc.scanners.simulated import Spot
+
+
+def in_room(room):
+    return lambda state: (state["position"] or {}).get("room") == room
+
+
+def test_with_no_daemon_it_scans_by_itself_and_leaves_the_socket_free(surveyed, start_web, socket_path):
+    server = start_web("--scanner", "simulated", "--speed", 60)
+    assert "simulated" in server.until(in_room("kitchen"))["notice"]
+    assert server.survey(name="new", at=[1, 1], floor=0)["kept"] >= 3
+    assert not socket_path.exists()
+    assert b"Error CDF" in server.ask("report").body
+
+
+def test_a_simulating_daemon_is_followed_but_not_surveyed_from_unless_named(surveyed, run_daemon, start_web, stored):
+    daemon = run_daemon()
+    server = start_web()
+    server.until(in_room("lobby"))
+    assert "not hearing real Wi-Fi" in server.survey(name="new")["error"]
+    assert "new" not in stored()
+
+    daemon.stop()
+    server.until(lambda state: state["position"]["state"] == "stale")
+    run_daemon()
+    server.until(in_room("lobby"))
+
+
+def test_a_daemon_of_another_site_lends_its_scans_but_not_its_positions(surveyed, run_daemon, start_web, tmp_path):
+    run_daemon(tmp_path / "other")
+    start_web().until(in_room("lobby"))
+
+
+def test_stop_needs_no_scan_and_one_visit_runs_at_a_time(server, device):
+    device.silent = True
+    server.do("visit", {"name": "a"})
+    assert b"cell a is being surveyed" in server.ask("visit", {"name": "b"}).body
+    server.do("stop")
+    assert server.until(bool)["visit"]["state"] == "over"
+    assert server.site()["cells"] == []
+
+
+def test_a_deaf_radio_is_told_at_once(server, device):
+    device.deaf = True
+    server.do("visit", {"name": "a"})
+    assert "hears no access points" in server.until(lambda state: state["visit"]["warnings"])["visit"]["warnings"][0]
+
+
+def test_undoing_the_only_visit_takes_its_cell_and_the_model(server, site):
+    visit = server.survey(name="a", at=[1, 2])
+    assert server.trained()["error"] is None
+    assert site.model_path.exists()
+    assert b"already a cell a" in server.ask("visit", {"name": "A", "at": [9, 9]}).body
+    server.do("undo", {"visit": visit["id"]})
+    assert server.trained()["error"] is None
+    assert server.site()["cells"] == []
+    assert not site.model_path.exists()
+
+
+def test_a_model_copied_from_another_device_is_not_trained_over(surveyed, server):
+    surveyed.survey_path.unlink()
+    server.survey(name="a")
+    assert "another device" in server.trained()["error"]
+    assert read_summary(surveyed.model_path).cells > 1
+
+
+def test_after_a_hang_up_the_visit_and_its_training_still_finish(server, device, site, stored):
+    device.silent = True
+    server.do("visit", {"name": "a"})
+    server.process.send_signal(signal.SIGHUP)
+    server.site()
+    device.silent = False
+    assert server.process.wait(120) == 0
+    assert stored()["a"].state == "surveyed"
+    assert read_summary(site.model_path).scans == stored()["a"].scans
+
+
+def test_a_new_scale_moves_all_that_is_on_the_floor_or_nothing(site, building, server, picture, stored):
+    scans = [
+        replace(building.scan(Spot(x, 2)), cell=name, x=x, y=2.0, floor=floor)
+        for name, x, floor in (("a", 1.0, 1), ("a", 1.5, 1), ("gone", 3.0, 1), ("above", 4.0, 2))
+    ]
+    seen = server.until(bool)["site"]
+    with Store.open(site, create=True) as store:
+        add_scans(store, scans)
+        remove_cells(store, [stored()["gone"].cell])
+    server.until(lambda state: state["site"] > seen)  # another command's change reaches the page
+    server.do("plan?floor=1", picture())
+    scale = {"floor": 1, "picture": server.site()["plans"][0]["picture"], "pixels": [[0, 0], [100, 0]]}
+    server.do("scale", scale | {"metres": 5})
+    assert stored()["a"].cell.x == 1  # the first scale only places the picture
+
+    assert server.ask("scale", scale | {"metres": 10}).status == 400
+    assert server.site()["plans"][0]["placement"]["scale"] == 0.05
+    server.do("scale", scale | {"metres": 10, "move_cells": True})
+    with Store.open(site) as store:
+        assert [(scan.x, scan.y) for scan in store.scans()] == [(2, 4), (3, 4), (4, 2)]
+        with pytest.raises(WifilocError, match="nothing to undo"):
+            history.last_change(store)
+        server.trained()
+        assert read_summary(site.model_path).revision == store.revision
