@@ -85,7 +85,9 @@ def train_and_tell(site: Site, recipe: Recipe | None = None) -> Trained:
     if (k := trained.model.method.k) > 1:
         say(f"Each position will rest on {k} scans, unless `locate -k` says otherwise.")
     if trained.set_aside:
-        say(f"Left out {count(trained.set_aside, 'AP')} that moved, came or went, until most cells have new scans.")
+        say(
+            f"Left out {count(trained.set_aside, 'AP')} that moved, came or went, until nearly all cells have new scans."
+        )
     if trained.superseded:
         say(f"Left out {count(trained.superseded, 'outdated scan')} of cells that have newer ones.")
     if summary.expected:
