@@ -59,12 +59,13 @@ def read_password(settings: MqttSettings) -> str | None:
         return None
     try:
         with path.open(encoding="utf-8-sig") as file:
-            password = file.read(MAX_PASSWORD_BYTES + 1).strip("\n")
+            text = file.read(MAX_PASSWORD_BYTES + 1)
     except OSError as error:
         raise WifilocError(f"the password file {path}: {error.strerror}") from None
     except UnicodeError:
         raise WifilocError(f"the password file {path} is not UTF-8 text") from None
-    if "\n" in password or len(password.encode()) > MAX_PASSWORD_BYTES:
+    password = "\n".join(line for line in text.split("\n") if line.strip())  # spaces may be part of it
+    if "\n" in password or len(text.encode()) > MAX_PASSWORD_BYTES:
         raise WifilocError(f"the password file {path} must hold one line: the password")
     if password and not settings.username:
         raise WifilocError(f"there is a password in {path}, but no `username` under [mqtt]")

@@ -124,7 +124,7 @@ def test_tls_is_the_default_for_a_broker_elsewhere(given, tls):
     assert uses_tls(MqttSettings(**given)) is tls
 
 
-@pytest.mark.parametrize("saved", ["pä ss ", "pä ss \n", "pä ss \r\n", "\ufeffpä ss \r\n\r\n"])
+@pytest.mark.parametrize("saved", ["pä ss ", "pä ss \n", "pä ss \r\n", "\ufeffpä ss \r\n  \r\n"])
 def test_a_password_file_reads_the_same_however_it_was_saved(tmp_path, saved):
     (tmp_path / "p").write_bytes(saved.encode())
     assert read_password(MqttSettings(host="h", username="u", password_file=tmp_path / "p")) == "pä ss "
