@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wifiloc.agent.text import count
-from wifiloc.positioning.cell import Cell, spot_name
+from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import BadInput, WifilocError
 from wifiloc.positioning.intake import Tally, add_scans
 from wifiloc.positioning.scan import Scan
@@ -109,8 +109,8 @@ def describe_conflict(ours: Cell, theirs: Cell, command: str) -> Iterator[str]:
         yield f"  A cell lies on one floor, so the imported one is called {theirs.name}@{theirs.floor}."
         return
     words = [ours.name]
-    if theirs.x is not None and theirs.y is not None and (ours.x, ours.y) != (theirs.x, theirs.y):
-        words.append(spot_name(theirs.x, theirs.y, None))
+    if theirs.x is not None and (ours.x, ours.y) != (theirs.x, theirs.y):
+        words.append(_point(theirs))
     options = ["--room", theirs.room] if theirs.room not in (None, ours.room) else []
     options += ["--place", ours.place] if ours.place else []
     words = [*options, "--", *words] if any(word.startswith("-") for word in words) else [*words, *options]
@@ -118,10 +118,14 @@ def describe_conflict(ours: Cell, theirs: Cell, command: str) -> Iterator[str]:
 
 
 def _spot(cell: Cell) -> str:
-    parts = [f"at {spot_name(cell.x, cell.y, None)}"] if cell.x is not None and cell.y is not None else []
+    parts = [f"at {_point(cell)}"] if cell.x is not None else []
     parts += [f"on floor {cell.floor}"] if cell.floor is not None else []
     parts += [f"in {cell.room}"] if cell.room else []
     return " ".join(parts)
+
+
+def _point(cell: Cell) -> str:
+    return ",".join(str(axis).removesuffix(".0") for axis in (cell.x, cell.y))
 
 
 def _listed(counts: Counter[str]) -> str:

@@ -11,4 +11,7 @@ MAX_SPAN_S = 1e6  # a scan's duration or a reading's age: 11 days
 WEAKEST_RSSI_DBM = -128.0  # drivers report a signed byte
 MAX_LINE_BYTES = 1 << 20  # a scan of MAX_APS_PER_SCAN readings fits
 MAX_FILE_BYTES = 4 << 30  # after decompression; a 200,000-scan campus takes 0.4 GB
+MAX_XZ_MEMORY_BYTES = 256 << 20  # to unpack what `xz -9` wrote takes 65 MB
+MAX_COLUMNS = 50_000  # of a table; a campus has 5,000 APs
+MAX_TABLE_ROWS = 1 << 20  # of a plan or of poses, which are held in memory: three hours at 100 Hz
 MAX_LINES_WITHOUT_SCAN = 1 << 21  # a spreadsheet can save a million empty rows

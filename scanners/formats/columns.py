@@ -25,7 +25,7 @@ COLUMNS: dict[str, tuple[Kind, str]] = {
     "room": ("text", "room roomname roomid roomno roomnumber zone"),
     "x": ("metres", "x posx xpos positionx xposition xcoord coordx xcoordinate ecoord easting longitude lon lng long"),
     "y": ("metres", "y posy ypos positiony yposition ycoord coordy ycoordinate ncoord northing latitude lat"),
-    "floor": ("floor", "floor floorid floorno floornumber storey"),
+    "floor": ("floor", "floor floorid floorno floornumber storey level"),
     "channels": ("text", "channels"),
     "bssid": ("text", "bssid mac macaddress macaddr apmac ap apid accesspoint address"),
     "rssi": ("dbm", "rssi rss dbm signal signalstrength signallevel strength level power"),
@@ -82,13 +82,25 @@ def alias_and_unit(header: str) -> tuple[str, str]:
     return "".join(words), unit
 
 
-def find_columns(header: Sequence[str], wanted: Collection[str]) -> dict[str, Column]:
+def units_in(row: Sequence[str]) -> list[str] | None:
+    """The unit of each column, if this is a row of units, as some put under the header."""
+    units = [field.strip(" ()[]-").lower() for field in row]
+    # One field alone is a cell called `m` or `S`.
+    return units if sum(bool(field.strip()) for field in row) > 1 and set(units) - {""} <= _ALL_UNITS else None
+
+
+def find_columns(
+    header: Sequence[str], wanted: Collection[str], units: Sequence[str] | None = None
+) -> dict[str, Column]:
     present = {}
     for position, text in enumerate(header):
         alias, unit = alias_and_unit(text)
-        present[alias] = position, text.strip(), alias, unit
+        present[alias] = position, text.strip(), alias, unit or (units[position] if units else "")
     found = {}
     for name in wanted:
-        if match := next((present[alias] for alias in COLUMNS[name][1].split() if alias in present), None):
+        aliases = COLUMNS[name][1].split()
+        if name == "floor" and "rssi" in wanted:
+            aliases.remove("level")  # among readings it is the signal's
+        if match := next((present[alias] for alias in aliases if alias in present), None):
             found[name] = Column(name, *match)
     return found

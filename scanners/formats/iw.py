@@ -14,7 +14,7 @@ from wifiloc.scanners.formats.source import Source, head_text
 NAME = "iw scan"
 SAME_DUMP_S = 0.2  # printing a dump takes milliseconds, and a scan at least several times this
 
-_BSS = re.compile(r"^[ \t]*BSS ((?:[0-9A-Fa-f]{2}:){5}[0-9A-Fa-f]{2})", re.MULTILINE)
+_BSS = re.compile(r"^[ \t]*BSS ((?:[0-9A-Fa-f]{2}:){5}[0-9A-Fa-f]{2})(?: ?\(on |\s*?$| --)", re.MULTILINE)
 _FIELD = re.compile(
     r"\s*(?:freq: (?P<freq>\d{1,5})\b"
     r"|signal: (?P<dbm>-?\d{1,9})\.-?(?P<hundredths>\d+) dBm"  # some versions print -45.-50

@@ -11,6 +11,7 @@ from wifiloc.positioning import limits
 from wifiloc.positioning.errors import BadInput
 from wifiloc.scanners.formats.source import CUT_SHORT, TOO_LONG, Source
 
+REMARKS = ("#", "//", "```")  # how lines begin that people add, or paste along
 LOOKAHEAD_CHARS = 4096  # what an envelope may hold before or after its array
 
 
@@ -21,7 +22,7 @@ def json_values(
     opening = re.compile(rf'\[|\{{[^\[\]{{}}]*"(?:{envelope})"\s*:\s*\[')
     lines = source.lines(split_long=True)
     for line in lines:
-        if line.isspace():
+        if line.isspace() or line.startswith(REMARKS):
             continue
         try:
             if len(line) > limits.MAX_LINE_BYTES or opening.match(line.lstrip()):
@@ -54,7 +55,7 @@ class _Document:
         self._text, self._at, self._line = first, 0, source.line
 
     def __iter__(self) -> Iterator[str]:
-        between, closing = re.compile(r"[\s,]+"), None
+        between, closing = re.compile(rf"[\s,]+|(?:{'|'.join(REMARKS)}).*"), None
         while self._read_ahead(LOOKAHEAD_CHARS) or self._at < len(self._text):
             self._source.line = self._line
             if found := between.match(self._text, self._at):

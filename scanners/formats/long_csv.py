@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from operator import itemgetter
 from typing import IO, Any
 
 from wifiloc.positioning import limits
 from wifiloc.positioning.errors import BadInput
-from wifiloc.positioning.scan import TOO_MANY_APS, Reading, Scan
+from wifiloc.positioning.scan import TOO_MANY_APS, Reading, Scan, typed_scan
 from wifiloc.scanners.formats.columns import COLUMNS, find_columns
 from wifiloc.scanners.formats.source import Source, quoted
 from wifiloc.scanners.formats.table import Table, field_of, has_header, write_table
@@ -173,8 +174,9 @@ def _nothing(text: str) -> None:
     return None
 
 
-def _channels(text: str) -> tuple[int, ...]:
-    words = text.split()
-    if len(words) > limits.MAX_CHANNELS_PER_SCAN or not all(word.isdecimal() and len(word) <= 5 for word in words):
-        raise BadInput(f"channels must be frequencies in MHz with spaces between them, not {quoted(text)}")
-    return tuple(map(int, words))
+@lru_cache(maxsize=64)
+def _channels(text: str) -> tuple[int, ...] | None:
+    try:
+        return typed_scan({"channels": text.split(), "aps": []}).channels
+    except BadInput:
+        raise BadInput(f"channels must be frequencies in MHz with spaces between them, not {quoted(text)}") from None

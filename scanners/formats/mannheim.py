@@ -16,11 +16,11 @@ from wifiloc.scanners.formats.values import megahertz
 NAME = "Mannheim trace"
 AD_HOC_MODE = "1"  # the Wireless Extensions' number; an AP is 3
 
-_SIGN = re.compile(r"(?:^[ \t]*|;)t=\d+;|^# trace started", re.MULTILINE)
+_SIGN = re.compile(r"(?:\s|#.*\n)*+(?:[\w:]+=[^;\n]*;)*?t=\d+;")
 
 
 def recognises(head: bytes) -> bool:
-    return _SIGN.search(head_text(head)) is not None
+    return _SIGN.match(head_text(head)) is not None
 
 
 def read(source: Source) -> Iterator[object]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import io
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -13,9 +12,11 @@ from typing import IO
 from wifiloc.positioning.errors import BadInput
 from wifiloc.positioning.scan import Scan, tidy, typed_scan
 from wifiloc.scanners.formats import site, trace
+from wifiloc.scanners.formats.ids import twins_told_apart, untimed_told_apart
 from wifiloc.scanners.formats.source import (
     NOT_UTF8,
     STDIN,
+    TOO_LONG,
     Format,
     ReadOptions,
     Source,
@@ -25,7 +26,7 @@ from wifiloc.scanners.formats.source import (
     starts_as_json,
     where,
 )
-from wifiloc.scanners.formats.unpacking import CHUNK_BYTES, is_file, unpacked
+from wifiloc.scanners.formats.unpacking import CHUNK_BYTES, Peekable, unpacked
 
 __all__ = ["ReadOptions", "ScanFile"]
 
@@ -62,7 +63,7 @@ class ScanFile:
         self.readings = 0
         self.skipped: Counter[str] = Counter()
         self._options = options or ReadOptions()
-        self._ids = ids  # give each scan without a time an id from the file's hash and its row
+        self._ids = ids  # give ids to the scans that could not be told apart in a survey without them
         self._source: Source | None = None
         self._fetched: IO[bytes] | None = None
 
@@ -80,7 +81,7 @@ class ScanFile:
 
         with blaming(self.path), open_bytes(self.path) as pipe:
             self._fetched = tempfile.TemporaryFile()  # noqa: SIM115 (closed once it has been read)
-            shutil.copyfileobj(unpacked(pipe.fileno()), self._fetched)
+            shutil.copyfileobj(Peekable(pipe.read), self._fetched)
             self._fetched.flush()
 
     def __iter__(self) -> Iterator[Scan]:
@@ -116,7 +117,10 @@ class ScanFile:
             self._source = source = Source(path, io.BufferedReader(content, CHUNK_BYTES), self._options, self.skipped)
             with blaming(path, source):
                 scans = self._checked(kind, source)
-                yield from _with_ids(scans, file.fileno()) if self._ids else scans
+                if self._ids:
+                    scans = untimed_told_apart(scans, file.fileno())
+                    scans = twins_told_apart(scans) if kind.NAME.endswith("CSV") else scans
+                yield from scans
 
     def _checked(self, kind: Format, source: Source) -> Iterator[Scan]:
         for fields in kind.read(source):
@@ -142,19 +146,6 @@ def _format_of(head: bytes) -> Format:
             return kind
     if starts_as_json(head):
         return trace  # which says what is wrong with it
-    raise BadInput(UNKNOWN if head_text(head).strip() else "it is empty")
-
-
-def _with_ids(scans: Iterator[Scan], descriptor: int) -> Iterator[Scan]:
-    digest = previous = ""
-    for row, scan in enumerate(scans):
-        if scan.id is None and scan.time is None:
-            if not previous:
-                digest = _digest(descriptor) if is_file(descriptor) else ""
-            # A pipe has no hash until it ends, so there the scans before this one stand in for it.
-            scan.id = previous = scan.derived_id(f"{digest or (previous, scan.cell, scan.x, scan.y)}:{row}")
-        yield scan
-
-
-def _digest(descriptor: int) -> str:
-    return hashlib.file_digest(io.BufferedReader(unpacked(descriptor)), "sha256").hexdigest()
+    if len(head) >= HEAD_BYTES and b"\n" not in head and b"\r" not in head:
+        raise BadInput(TOO_LONG)
+    raise BadInput(UNKNOWN if len(head) >= HEAD_BYTES or head_text(head).strip() else "it is empty")

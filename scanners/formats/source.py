@@ -20,7 +20,7 @@ NOT_UTF8 = "the text is not UTF-8; save it as UTF-8"
 TOO_LONG = f"the line is longer than the limit of {limits.MAX_LINE_BYTES >> 20} MB"
 CUT_SHORT = "the last line is cut short, as when a recording crashes; `head -n -1 FILE` prints the lines before it"
 
-_JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*[\[\]{])")
+_JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|(?:#|//|```).*\n)*+(?:\{|\[\s*[\[\]{])")
 
 
 class ReadOptions(NamedTuple):
@@ -90,7 +90,7 @@ def checked_text(text: str) -> str:
 
 
 def head_text(head: bytes) -> str:
-    return head.decode("utf-8-sig", errors="replace")
+    return head.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def starts_as_json(head: bytes) -> bool:

@@ -7,17 +7,17 @@ import io
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from wifiloc.positioning import limits
 from wifiloc.positioning.errors import BadInput
-from wifiloc.positioning.scan import clean_label
 from wifiloc.scanners.formats import degrees, values
-from wifiloc.scanners.formats.columns import GEOGRAPHIC, UNITS, Column, alias_and_unit, find_columns
-from wifiloc.scanners.formats.guard import guard, unguard
+from wifiloc.scanners.formats.columns import GEOGRAPHIC, Column, alias_and_unit, find_columns, units_in
+from wifiloc.scanners.formats.fields import FieldParser
+from wifiloc.scanners.formats.guard import TOTALS, guard
 from wifiloc.scanners.formats.source import (
     CUT_SHORT,
     ReadOptions,
@@ -33,13 +33,6 @@ from wifiloc.scanners.formats.unpacking import unpacked
 DELIMITERS = ",;\t|"
 MAX_TITLE_LINES = 30  # how far down the header is looked for
 SAMPLE_CHARS = 1 << 18  # how much of a table is read ahead, to learn its decimal mark
-RANGES = {
-    "metres": (-limits.MAX_COORDINATE_M, limits.MAX_COORDINATE_M),
-    "floor": (-limits.MAX_FLOOR, limits.MAX_FLOOR),
-    "time": (0, limits.MAX_TIME_S),
-    "seconds": (0, limits.MAX_SPAN_S),
-    "mhz": (0, limits.MAX_FREQ_MHZ),
-}
 
 
 class Row(NamedTuple):
@@ -68,11 +61,13 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
             table = Table(
                 source, wanted, score, f"it needs a header row with the columns {', '.join(required)}", typed=True
             )
-            rows = []
+            rows: list[Row] = []
             for fields in table:
                 found = dict.fromkeys(wanted) | table.values(fields)
                 if empty := [name for name in required if found[name] is None]:
                     raise BadInput(f"{empty[0]} is empty")
+                if len(rows) == limits.MAX_TABLE_ROWS:
+                    raise BadInput(f"the table has more than the limit of {limits.MAX_TABLE_ROWS:,} rows")
                 rows.append(Row(where(path, source.at), found))
                 source.idle_lines = 0
     return rows
@@ -100,12 +95,16 @@ def find_header(lines: Iterable[str], score: Callable[[list[str]], int]) -> Head
     """The line that is most like a header, and the delimiter that makes it so."""
     best, best_score = None, 0
     for number, line in enumerate(islice(lines, MAX_TITLE_LINES), start=1):
+        if line.lstrip().startswith(('{"', "[{")):
+            continue  # JSON is full of commas and MAC addresses
         for delimiter in [delimiter for delimiter in DELIMITERS if delimiter in line] or [","]:
             try:
                 fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             except csv.Error:
                 continue
-            if (points := score(fields)) > best_score:
+            if len(fields) > limits.MAX_COLUMNS:
+                raise BadInput(f"a row has more than the limit of {limits.MAX_COLUMNS:,} columns")
+            if (points := score(list(dict.fromkeys(fields)))) > best_score:
                 best, best_score = Header(number, delimiter, fields), points
     return best
 
@@ -140,17 +139,20 @@ class Table:
             raise BadInput(no_header if "".join(sample).strip() else "it is empty")
         self._header = header
         self.header = header.fields
-        self.columns = find_columns(header.fields, wanted)
+        rows = self._rows_in(sample[header.line :])
+        units = units_in(rows[0]) if rows else None
+        self._headings = [header.fields, rows.pop(0)] if units else [header.fields]
+        self.sample = rows  # the first rows, to learn the table's habits from
+        self.columns = find_columns(header.fields, wanted, units)
         self._check_columns()
         self._date = find_columns(header.fields, ["date"]).get("date") if "time" in self.columns else None
         self._lines = chain(sample[header.line :], lines)
-        self.sample = self._rows_in(sample[header.line :])  # the first rows, to learn the table's habits from
         numeric = [column.position for column in self.columns.values() if column.kind != "text"]
         self._notation = values.Notation(header.delimiter, {row[at] for row in self.sample for at in numeric})
         self.parsers = {name: self.parser(column) for name, column in self.columns.items()}
 
     def __iter__(self) -> Iterator[list[str]]:
-        source, header, width = self._source, self.header, len(self.header)
+        source, headings, width = self._source, self._headings, len(self.header)
         line, size = "", 0
 
         def lines() -> Iterator[str]:
@@ -166,7 +168,10 @@ class Table:
         try:
             for fields in reader:
                 source.line, start, size = start, self._header.line + reader.line_num + 1, 0
-                if not any(fields) or line.isspace() or fields == header or line.startswith("# "):
+                if not any(fields) or line.isspace() or fields in headings or line.startswith(("# ", "```")):
+                    continue
+                if fields[0] in TOTALS:
+                    source.skipped["rows of totals"] += 1
                     continue
                 yield fields if len(fields) == width else self._fitted(fields, whole=line.endswith("\n"))
         except csv.Error as error:
@@ -185,52 +190,16 @@ class Table:
             found[name] = self.parsers[name](text)
         x, y = found.get("x"), found.get("y")
         if (x is None) != (y is None):
-            raise BadInput("x and y must be given together")
+            raise BadInput(f"{'x' if x is None else 'y'} has no value, but x and y must be given together")
         if x is not None and y is not None and self.columns["x"].alias in GEOGRAPHIC and degrees.could_be_degrees(x, y):
             raise BadInput(f"{x} and {y} look like degrees; {degrees.FIX}, or if they are metres call them x and y")
         self._extent.add(x, y)
         return found
 
     def parser(self, column: Column) -> Callable[[str], Any]:
-        # Most fields repeat an earlier one.
-        return lru_cache(maxsize=1 << 13)(partial(self._parse, column, column.per_unit()))
-
-    def _parse(self, column: Column, per_unit: float, field: str) -> object:
-        text = field.strip()
-        if text.startswith('="') and text.endswith('"'):  # how some programs keep a spreadsheet from changing a value
-            text = text[2:-1]
-        try:
-            if column.kind == "text":
-                return _text(column, text)
-            if text.lower() in values.MISSING:
-                return None
-            value = self._quantity(column, per_unit, text.removeprefix("'"))
-            least, most = RANGES.get(column.kind, (value, value))
-            if not least <= value <= most:
-                raise BadInput(f"is not between {least:,.0f} and {most:,.0f}")
-            return value
-        except BadInput as error:
-            raise BadInput(f"{quoted(text)} in the column {quoted(column.header)} {error}") from None
-
-    def _quantity(self, column: Column, per_unit: float, text: str) -> float:
-        kind = column.kind
-        if kind == "time" and (moment := values.calendar_time(text, utc=column.unit == "utc")) is not None:
-            return moment
-        digits = text.rstrip("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")
-        if (unit := text[len(digits) :].lower()) in UNITS.get(kind, ()):
-            text, per_unit = digits.rstrip(), UNITS[kind][unit]
-        # Read as GHz or as MHz, 2,412 is the same frequency.
-        count = self._notation.number(text, small=kind in ("dbm", "floor", "mhz"))
-        if kind == "mhz":
-            return values.megahertz(count * 1000 if per_unit < 1 and count < 100 else count)
-        if kind == "time":
-            values.check_not_rounded(text, count)
-            return values.unix_time(count / per_unit)
-        if kind == "floor":
-            if count % 1:
-                raise BadInput("is not a whole number")
-            return int(count)
-        return count / per_unit
+        """Turns a field into its value. Most fields repeat an earlier one, so it remembers."""
+        samples = {row[column.position].strip() for row in self.sample} - {""}
+        return lru_cache(maxsize=1 << 13)(FieldParser(column, self._notation, samples).parse)
 
     def _check_columns(self) -> None:
         aliases = Counter(alias_and_unit(text)[0] for text in self.header)
@@ -257,12 +226,3 @@ class Table:
         if not (whole or self._typed) and any(self.header[len(fields) :]):
             raise BadInput(CUT_SHORT)
         return fields[:width] + [""] * (width - len(fields))
-
-
-def _text(column: Column, text: str) -> str | None:
-    if not text:
-        return None
-    text = unguard(text)
-    if len(text) > limits.MAX_NAME_CHARS and column.name != "channels":
-        raise BadInput(f"is longer than the limit of {limits.MAX_NAME_CHARS} characters")
-    return text if column.name in ("ssid", "channels") else clean_label(text) or None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import stat
 from collections.abc import Callable
 from typing import Any
 
@@ -11,9 +12,11 @@ from wifiloc.positioning import limits
 from wifiloc.positioning.errors import BadInput
 
 CHUNK_BYTES = 1 << 16
+XZ_CHUNK_BYTES = 1 << 10  # small, as one byte can hold thousands, and the forecast counts what was read
 MAGIC_BYTES = 6
 GZIP_MAGIC = b"\x1f\x8b"
 XZ_MAGIC = b"\xfd7zXZ\0"
+CUT_SHORT = "the compressed file is cut short, as when a recording crashes; zcat or xzcat prints what it holds"
 FORECAST_AFTER_BYTES = 4 << 20  # enough of a compressed file to tell how much all of it holds
 
 
@@ -33,8 +36,14 @@ class Peekable(io.RawIOBase):
         return self._head
 
     def take(self, size: int) -> bytes:
+        if size <= MAGIC_BYTES:
+            self.head(size)  # gzip takes a short read of a magic number for damage
         data, self._head = self._head[:size], self._head[size:]
         return data or self._next(size)
+
+    @property
+    def taken(self) -> int:
+        return self._total - len(self._head)
 
     def readable(self) -> bool:
         return True
@@ -64,33 +73,60 @@ def unpacked(descriptor: int) -> Peekable:
         return data
 
     def share_read() -> float:
-        return min(offset / size, 1.0) if size else 1.0
+        return min(packed.taken / size, 1.0) if size else 1.0
 
-    packed = Peekable(read, share_read)
+    packed = Peekable(read, lambda: min(offset / size, 1.0) if size else 1.0)
     magic = packed.head(MAGIC_BYTES)
     if magic.startswith(GZIP_MAGIC):
-        import gzip
-        import zlib
-
-        return Peekable(_checked(gzip.GzipFile(fileobj=packed), gzip.BadGzipFile, zlib.error), share_read)
+        return Peekable(_gunzip(packed), share_read)
     if magic.startswith(XZ_MAGIC):
-        import lzma
-
-        return Peekable(_checked(lzma.LZMAFile(io.BufferedReader(packed)), lzma.LZMAError), share_read)
+        return Peekable(_unxz(packed), share_read)
     return packed
 
 
 def is_file(descriptor: int) -> bool:
-    return os.path.isfile(descriptor)  # noqa: PTH113 (a Path cannot stand for a descriptor)
+    return stat.S_ISREG(os.fstat(descriptor).st_mode)
 
 
-def _checked(stream: io.BufferedIOBase, *damage: type[Exception]) -> Callable[[int], bytes]:
+def _gunzip(packed: Peekable) -> Callable[[int], bytes]:
+    import gzip
+    import zlib
+
+    stream = gzip.GzipFile(fileobj=packed)
+
     def read(size: int) -> bytes:
         try:
             return stream.read1(size)
         except EOFError:
-            raise BadInput("the compressed file is cut short") from None
-        except damage as error:
+            raise BadInput(CUT_SHORT) from None
+        except (gzip.BadGzipFile, zlib.error) as error:
             raise BadInput(f"the compressed file is damaged ({error})") from None
+
+    return read
+
+
+def _unxz(packed: Peekable) -> Callable[[int], bytes]:
+    """`record` writes a stream for each scan, and `lzma.open` would end quietly at a damaged one."""
+    import lzma
+
+    stream = lzma.LZMADecompressor(memlimit=limits.MAX_XZ_MEMORY_BYTES)
+
+    def read(size: int) -> bytes:
+        nonlocal stream
+        data = b""
+        while not data:
+            if stream.eof:
+                if not (more := stream.unused_data or packed.take(XZ_CHUNK_BYTES)):
+                    break
+                stream = lzma.LZMADecompressor(memlimit=limits.MAX_XZ_MEMORY_BYTES)
+            elif not stream.needs_input:
+                more = b""
+            elif not (more := packed.take(XZ_CHUNK_BYTES)):
+                raise BadInput(CUT_SHORT)
+            try:
+                data = stream.decompress(more, size)
+            except lzma.LZMAError as error:
+                raise BadInput(f"the compressed file is damaged ({error})") from None
+        return data
 
     return read

@@ -5,13 +5,18 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 from wifiloc.positioning import limits
 from wifiloc.positioning.errors import BadInput
 
 MISSING = frozenset(("", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n"))
 YEAR_2001_S = 1e9  # a smaller time is counted from the start of a run, not from 1970
+NOT_A_TIME = "is not a date and time; write it as 2027-01-31 14:05:09 or in Unix seconds"
+SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+SPREADSHEET_DAYS = (36526, 73051)  # the years 2000 to 2099
+LONGEST_STEP_DAYS = 0.001  # 86 s; read as seconds, it is less than lies between any scans or poses
 
 _SIGNS = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ")
 _PLAIN = re.compile(r"[+-]?(?:\d+(?:([.,])\d*)?|([.,])\d+)(?:[eE][+-]?\d+)?")
@@ -66,6 +71,20 @@ def unix_time(count: float) -> float:
     return count
 
 
+def are_spreadsheet_days(counts: Iterable[float]) -> bool:
+    """A date and time that lost its format in a spreadsheet is a number of days, such as 46401.4167."""
+    ordered = sorted(set(counts))
+    steps = [later - earlier for earlier, later in pairwise(ordered)]
+    in_range = bool(steps) and SPREADSHEET_DAYS[0] <= ordered[0] and ordered[-1] < SPREADSHEET_DAYS[1]
+    return in_range and 2 * sum(step < LONGEST_STEP_DAYS for step in steps) >= len(steps)
+
+
+def spreadsheet_time(days: float) -> float:
+    if not SPREADSHEET_DAYS[0] <= days < SPREADSHEET_DAYS[1]:
+        raise BadInput(NOT_A_TIME)
+    return round((SPREADSHEET_EPOCH + timedelta(days=days)).timestamp(), 3)
+
+
 def megahertz(frequency: float) -> int:
     """Wi-Fi's bands lie so close together that GHz, MHz, kHz and Hz cannot be mistaken for one another."""
     if 0 < frequency < 100 and frequency % 1:
@@ -83,6 +102,8 @@ def check_not_rounded(written: str, count: float) -> None:
 def calendar_time(written: str, *, utc: bool = False) -> float | None:
     """Unix time from a date and a time of day, which is local unless it names a zone. None if it is no date."""
     if not (date := _DATE.fullmatch(written.upper())):
+        if ":" in written:
+            raise BadInput(NOT_A_TIME)
         return None
     first, separator, second, last, clock = date.groups()
     if len(first) == 4:
@@ -97,7 +118,7 @@ def calendar_time(written: str, *, utc: bool = False) -> float | None:
         moment = datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T{_iso_clock(clock or '0:00')}")
         return (moment.replace(tzinfo=UTC) if utc and not moment.tzinfo else moment).timestamp()
     except (ValueError, OverflowError):
-        raise BadInput("is not a time; write it as 2027-01-31 14:05:09 or in Unix seconds") from None
+        raise BadInput(NOT_A_TIME) from None
 
 
 def _iso_clock(clock: str) -> str:

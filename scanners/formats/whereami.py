@@ -17,7 +17,7 @@ from wifiloc.scanners.formats.source import Source
 NAME = "whereami"
 LAST_ANSWER = "current.loc.txt"
 
-_SIGN = re.compile(rb'(?:[0-9A-Fa-f]{2}[:-]){5}[0-9A-Fa-f]{2}\s*"\s*:\s*\d')
+_SIGN = re.compile(rb'(?:[0-9A-Fa-f]{2}[:-]){5}[0-9A-Fa-f]{2}\s*"\s*:\s*"?\d')
 
 
 class Scale(NamedTuple):

@@ -68,7 +68,7 @@ def _ap_name(header: str) -> str | None:
     text = _UNIT.sub("", header.strip()[: limits.MAX_NAME_CHARS])
     if is_mac(text):
         return canonical_bssid(text)
-    if inside := _MAC_INSIDE.search(text):
+    if "=" not in text and (inside := _MAC_INSIDE.search(text)):  # with it, this is a reading and no header
         return canonical_bssid(inside[0])
     # Headers come in any case, and an AP must be the same one in each.
     return text.upper() if _NUMBERED.fullmatch(text) else None

@@ -1,0 +1,224 @@
+"""CSV: plans and poses, long tables and wide ones."""
+
+import csv
+import io
+import re
+from datetime import datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from wifiloc.positioning.errors import BadInput
+from wifiloc.positioning.scan import Reading, Scan
+from wifiloc.scanners.formats import ScanFile, long_csv
+from wifiloc.scanners.formats.guard import guard, unguard
+from wifiloc.scanners.formats.table import read_table, write_table
+
+A, B = "02:00:00:00:01:00", "02:00:00:00:0a:00"
+SPOT = {"cell": "Küche", "x": 3.5, "y": 1207.25, "floor": 2}
+EXPECTED = [
+    Scan(time=1798910000, **SPOT, aps=[Reading(A, -58), Reading(B, -71.5)]),
+    Scan(time=1798910004, **SPOT, aps=[Reading(A, -59)]),
+]
+LONG = f"""time,cell,x,y,floor,bssid,rssi
+1798910000,Küche,3.5,1207.25,2,{A},-58
+1798910000,Küche,3.5,1207.25,2,{B},-71.5
+1798910004,Küche,3.5,1207.25,2,{A},-59
+"""
+WIDE = f"""time,cell,x,y,floor,{A},{B}
+1798910000,Küche,3.5,1207.25,2,-58,-71.5
+1798910004,Küche,3.5,1207.25,2,-59,-100
+"""
+
+
+def german(text):
+    return text.replace(",", ";").replace(".", ",")
+
+
+def with_header(change):
+    return lambda text: change(text.partition("\n")[0]) + "\n" + text.partition("\n")[2]
+
+
+SAVED = {
+    "clean": str,
+    "semicolons and decimal commas": german,
+    "grouped thousands": lambda text: german(text).replace("1207", "1.207").replace("1798910", "1.798.910."),
+    "quoted decimal commas": lambda text: re.sub(r"(-?\d+)\.(\d+)", r'"\1,\2"', text),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "BOM and CRLF": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "title rows": lambda text: "sep=,\nSurvey of floor 2,,\nRoom,Lab\n\n" + text,
+    "empty rows and columns": lambda text: text.replace("\n", ",,\n,,,,\n\n"),
+    "spaces": lambda text: text.replace(",", " , "),
+    "upper case": with_header(str.upper),
+    "aliases": with_header(lambda header: header.replace("time,cell,x,y", "Time Stamp,Label,Pos X (m),pos_y_m")),
+    "centimetres": lambda text: text.replace(",x,", ",x [cm],").replace("3.5", "350"),
+    "a row of units": with_header(lambda header: header + "\ns,,m,m,-,-,dBm"),
+    "units and minus signs": lambda text: text.replace("-58", "−58 dBm").replace("3.5", "3.5m"),
+    "MAC spellings": lambda text: text.replace(A, "02-00-00-00-01-00").replace(B, "020000000A00"),
+    "milliseconds": lambda text: re.sub(r"(179891000\d)", r"\g<1>000", text),
+    "ISO times": lambda text: re.sub(r"179891000(\d)", r"2027-01-02T18:13:2\1+01:00", text),
+    "floats": lambda text: text.replace(",2,", ",2.0,"),
+    "totals and notes": lambda text: text + "Total,,10.5,,,,-188\n# by the caretaker\n",
+    "the header again": lambda text: text + text.partition("\n")[0] + "\n",
+}
+
+
+@pytest.mark.parametrize("table", [LONG, WIDE], ids=["long", "wide"])
+@pytest.mark.parametrize("how", SAVED)
+def test_a_table_reads_the_same_however_it_was_saved(read, table, how):
+    assert read(SAVED[how](table)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("cell;x;y\na;1.234;2\n", "line 2: '1.234' in the column 'x' could be 1.2340 or 1234"),
+        ('cell,x,y\na,"1,234",2\n', "line 2: '1,234' in the column 'x' could be"),
+        ("cell,x,y\na,1,2\nb,3,5,7,5\n", "line 3: the row has 5 fields but the header has 3"),
+        ('cell,x,y\n"a\nb",1,2\n"c,1,2\nd,1,2\n', "line 4: a quotation mark"),
+        ("cell,x,y\na,inf,2\n", "line 2: 'inf' in the column 'x' is not a number"),
+        ("cell,x,y\na,1e999,2\n", "is too large"),
+        ("cell,x,y\na,NaN,2\n", "line 2: x has no value"),
+        ("cell,x,y\n,1,2\n", "line 2: cell is empty"),
+        ("cell,x (px),y (px)\na,1,2\n", "line 1: the column 'x (px)' must be in m"),
+        ("cell,x,y,X\na,1,2,3\n", "two columns are called"),
+        ("cell,x\na,1\n", "x and y must be given together"),
+        ("cell,floor\na,1.5\n", "is not a whole number"),
+        ("cell,time\na,03/04/2027 10:00\n", "which number is the day"),
+        ("cell,time\na,1.79891E+09\n", "was rounded by a spreadsheet"),
+        ("cell,lat,lon\na,49.4875,8.466\n", "line 2: 8.466 and 49.4875 look like degrees"),
+        ("cell,x,y\na,8.4661,49.4875\nb,8.4663,49.4876\n", "look like degrees"),
+        ("x,y\n1,2\n", "it needs a header row with the columns cell"),
+    ],
+)
+def test_what_is_ambiguous_or_wrong_is_named(saved, content, message):
+    with pytest.raises(BadInput, match=re.escape(message)):
+        read_table(saved(content), ["cell"], ["x", "y", "floor", "time"])
+
+
+@pytest.mark.parametrize(
+    ("content", "cells"),
+    [
+        ("cell;x;y\na;1,234;2\n", [("a", 1.234, 2)]),
+        ("cell;x;y\na;1.234;2.5\n", [("a", 1.234, 2.5)]),
+        ('cell,x,y\n"3,7",1.234,2\n', [("3,7", 1.234, 2)]),
+        ("cell,x,y\n007\nNA,0,0", [("007", None, None), ("NA", 0, 0)]),
+        ("cell\n41.0\n42.0\n", [("41", None, None), ("42", None, None)]),
+        ("cell\n1.0\n1.1\n", [("1.0", None, None), ("1.1", None, None)]),
+        ("cell\n's-Gravenhage\n", [("'s-Gravenhage", None, None)]),
+        ("cell,lat,lon,x,y\na,49.4,8.4,1,2\n", [("a", 1, 2)]),
+        ("cell,longitude,latitude\na,-7515.9,4864889.6\n", [("a", -7515.9, 4864889.6)]),
+    ],
+)
+def test_what_is_not_ambiguous_is_read(saved, content, cells):
+    assert [tuple(row.values.values()) for row in read_table(saved(content), ["cell"], ["x", "y"])] == cells
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "time\n2027-01-14 15:00:00\n2027-01-14 15:00:09\n",
+        "time\n14.01.2027 15:00\n1/14/2027 3:00:09 PM\n",
+        "date,time\n2027-01-14,15:00:00\n2027-01-14,15:00:09\n",
+        "time\n46401.625\n46401.6251041667\n",
+    ],
+)
+def test_dates_without_a_zone_are_local(saved, content):
+    start = datetime(2027, 1, 14, 15).timestamp()
+    assert [row.values["time"] for row in read_table(saved(content), ["time"])] == [start, start + 9]
+
+
+def levels(scans):
+    return [[ap.rssi for ap in scan.aps] for scan in scans]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "expected"),
+    [
+        ("cell", ["a,A,-1", "a,B,-2", "a,A,-3", "b,B,-4"], [[-1, -2], [-3], [-4]]),
+        ("time", ["1,A,-1", "2,A,-3", "1,B,-2", "2,B,-4"], [[-1, -2], [-3, -4]]),
+        ("time", ["1,A,-1", ",B,-2", "2,B,-3", ",A,-4"], [[-1, -2], [-3, -4]]),
+        ("time", ["1.001,A,-1", "1.002,B,-2", "4.001,C,-3", "4.002,A,-4"], [[-1, -2], [-3, -4]]),
+        ("time,device", ["1,p,A,-1", "1,q,B,-3", "1,p,B,-2"], [[-1, -2], [-3]]),
+        ("id,time", ["1,5,A,-1", "2,5,B,-2", "3,9,A,-3"], [[-1, -2], [-3]]),
+        ("scan,time", ["1,5,A,-1", "1,7,B,-2", "2,7,C,-3", "1,500,C,-4"], [[-1, -2], [-3], [-4]]),
+        ("time", ["1,A,-1", "2,,", "3,A,440"], [[-1], [], []]),
+    ],
+    ids=["repeat", "sorted by AP", "merged cells", "row times", "devices", "row ids", "scan numbers", "empty"],
+)
+def test_rows_are_gathered_into_scans(read, header, rows, expected):
+    scans = read("\n".join([f"{header},bssid,rssi", *rows, ""]))
+    assert levels(scans) == expected
+    assert {scan.id for scan in scans} == {None}  # a number in one file must not stand for a scan of another
+
+
+@pytest.mark.parametrize(("header", "readings"), [("WAP1,WAP2", "-50,440"), ("bssid,rssi", "02-00-00-00-01-00,-50")])
+def test_equal_readings_under_one_coarse_time_are_separate_scans(saved, header, readings):
+    path = saved(f"date,cell,{header}\n" + "".join(f"2027-01-14,{cell},{readings}\n" for cell in "aab"))
+    scans = ScanFile(path, ids=True)
+    assert len({scan.id or scan.derived_id() for scan in scans}) == 3
+
+
+def test_level_is_the_floor_in_a_plan_and_the_signal_among_readings(saved, read):
+    assert read_table(saved("cell,Level\na,2\n"), ["cell"], ["floor"])[0].values["floor"] == 2
+    assert read("bssid,level\nA,-50\n") == [Scan(aps=[Reading("A", -50)])]
+
+
+@pytest.mark.parametrize("ssid", ["t=1;", "x;t=1;", f"BSS {A}", "bssid"])
+def test_an_ssid_cannot_pass_a_table_off_as_another_format(read, ssid):
+    assert read(f"ssid,bssid,rssi\n{ssid},A,-50\n") == [Scan(aps=[Reading("A", -50, ssid=ssid)])]
+
+
+def test_rows_with_their_own_times_become_ages(read):
+    (scan,) = read("scan,time,bssid,rssi\n1,5,A,-1\n1,7,B,-2\n")
+    assert (scan.time, scan.duration, [ap.age for ap in scan.aps]) == (7, 2, [2, 0])
+
+
+def test_a_long_table_is_streamed_and_rows_too_far_apart_are_not_lost_quietly(read, refusal, monkeypatch):
+    monkeypatch.setattr(long_csv, "SORTING_WINDOW_ROWS", 3)
+    table = "time,bssid,rssi\n" + "".join(f"{time},A,-1\n{time},B,-2\n" for time in range(9))
+    assert levels(read(table)) == [[-1, -2]] * 9
+    assert "line 20: this row belongs to a scan far above it" in refusal(table + "0,C,-3\n")
+
+
+@pytest.mark.parametrize("nothing", ["100", "", "0", "-100", "-110", "-200", "NaN", "100.0"])
+def test_wide_tables_say_not_heard_in_many_ways(read, nothing):
+    scans = read(f"label,AP1,AP2,AP3\na,-50,{nothing},{nothing}\nb,{nothing},-99,440\n")
+    assert levels(scans) == [[-50], [-99]]
+    assert read.file.skipped == {"impossible readings": 1}
+
+
+def test_minus_100_is_a_reading_where_100_means_not_heard(read):
+    assert levels(read("WAP001,WAP002,WAP003,label\n100,-100,100,a\n")) == [[-100]]
+
+
+def test_wide_headers_name_aps_in_any_way(read):
+    (scan,) = read(f"room,wap1,lab {A},rssi_{B.replace(':', '_')},noise\nhall,-1,-2,-3,-95\n")
+    assert (scan.cell, [ap.bssid for ap in scan.aps]) == ("hall", ["WAP1", A, B])
+    assert read.file.skipped == {"columns (noise)": 1}
+    (scan,) = read("room,Home net,Printer,temperature\nhall,-50,-70,21\n")
+    assert [ap.bssid for ap in scan.aps] == ["Home net", "Printer"]
+
+
+def test_a_table_without_aps_or_cut_in_a_row_is_refused(refusal):
+    assert "needs the columns bssid and rssi" in refusal("cell,ssid,rssi\na,lab,-50\n")
+    assert "line 3: the last line is cut short" in refusal(WIDE[:-7])
+
+
+@given(st.text() | st.text("=+-@'\";,%41.0#` \t\n\x1b"))
+def test_any_text_is_harmless_in_csv_and_comes_back_whole(text):
+    file = io.StringIO()
+    write_table(file, ["n", "ssid"], [[-1.5, text]])
+    line = file.getvalue().split("\n")[1]
+    assert not re.search(r"[\x00-\x1f\x7f-\x9f]", line)
+    assert not re.search(r';[\s"]*[=+@-]', line)
+    ((number, field),) = csv.reader([line])
+    assert number == "-1.5"
+    assert not field.lstrip().startswith(("=", "+", "-", "@"))
+    assert unguard(field.strip()) == text
+
+
+def test_ordinary_names_are_written_as_they_are():
+    assert [guard(name) for name in ("Küche 2", "a-b", "100%", "=1+1")] == ["Küche 2", "a-b", "100%", "'=1+1"]
