@@ -41,6 +41,9 @@ class ReplayScanner(Scanner):
     def _play(self) -> Iterator[Scan]:
         if self.options.path is None:
             raise WifilocError("the replay scanner needs a file: use --replay FILE")
+        if str(self.options.path) == "-" or self.options.path.is_fifo():
+            # Waiting for its next line would hold up every client.
+            raise WifilocError("the daemon replays files, not pipes: save the scans first, or use `locate --track`")
         while True:
             file = ScanFile(self.options.path, ReadOptions(quality_scale=self.options.quality_scale))
             yield from file

@@ -103,6 +103,10 @@ def test_a_bad_replay_names_its_line(surveyed, write_trace, wifiloc):
     assert f"{trace}, line 2" in wifiloc("daemon", "--replay", trace, status=1).stderr
 
 
+def test_a_pipe_is_not_replayed(wifiloc):
+    assert "not pipes" in wifiloc("daemon", "--replay", "-", input="", status=1).stderr
+
+
 def test_a_live_socket_is_kept_and_a_leftover_one_replaced(start_daemon, socket_path, wifiloc):
     daemon = start_daemon(*SIMULATED)
     assert "already running" in wifiloc("daemon", *SIMULATED, status=1).stderr
