@@ -18,6 +18,7 @@ CHECKS: tuple[tuple[str, Callable[[Patient], Iterator[Finding]]], ...] = (
     ("survey", site.check_survey),
     ("model", site.check_model),
     ("mqtt", outputs.check_broker),
+    ("outputs", outputs.check_running),
 )
 
 

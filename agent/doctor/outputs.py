@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from wifiloc.agent.doctor.base import Finding, Patient, failure, ok
-from wifiloc.agent.service.preflight import has_module
 
 
 def check_broker(patient: Patient) -> Iterator[Finding]:
-    if patient.settings.mqtt is None:
-        return
-    if not has_module("paho.mqtt"):
-        yield failure("paho-mqtt is missing", "in wifiloc's source folder, run pip install '.[mqtt]'")
-        return
-    from wifiloc.agent.outputs import mqtt
+    if patient.settings.mqtt:
+        from wifiloc.agent.outputs import mqtt
 
-    yield ok(mqtt.check_broker(patient.settings.mqtt))
+        yield ok(mqtt.check_broker(patient.settings.mqtt))
+
+
+def check_running(patient: Patient) -> Iterator[Finding]:
+    """Only the daemon has the service's password and its sandbox, so its own word counts too."""
+    if isinstance(patient.daemon, tuple):
+        for name, state in patient.daemon[1].outputs.items():
+            yield (failure if state.startswith("failing") else ok)(f"{name}: {state}")

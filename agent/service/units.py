@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from importlib.resources import files
 from pathlib import Path
 
 from wifiloc.agent import paths
 from wifiloc.agent.service.system import SERVICE, SOCKET
 
+FOLDER = Path(__file__).parents[2] / "systemd"  # importlib.resources cannot open it in an editable install
 USUAL_COMMAND = "/opt/wifiloc/bin/wifiloc"
 SYSUSERS = Path("/etc/sysusers.d/wifiloc.conf")
 TMPFILES = Path("/etc/tmpfiles.d/wifiloc.conf")
@@ -25,7 +25,7 @@ def contents(command: Path, scanner: str | None) -> dict[Path, str]:
     """The text of each file that a service with this scanner needs."""
     quoted = str(command).replace("%", "%%")
     return {
-        target: (files("wifiloc.systemd") / source).read_text().replace(USUAL_COMMAND, f'"{quoted}"')
+        target: (FOLDER / source).read_text().replace(USUAL_COMMAND, f'"{quoted}"')
         for target, source in SOURCES.items()
         if target != MONITOR_DROP_IN or scanner == "monitor"
     }

@@ -8,7 +8,7 @@ import math
 import time
 from collections.abc import Collection
 from contextlib import AsyncExitStack, suppress
-from typing import Self
+from typing import ClassVar, Self
 
 from wifiloc.positioning.scan import Scan
 from wifiloc.scanners import ieee80211
@@ -41,6 +41,9 @@ LISTENING = (
 class Nl80211Scanner(Scanner):
     offered: frozenset[int]
     _busy_since: float | None = None
+    # Interfaces last seen blocked or unplugged. They come back down, and with no network manager would stay so.
+    # It outlives a scanner, since the daemon makes a new one for each attempt.
+    _cut_off: ClassVar[set[str]] = set()
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
@@ -51,6 +54,11 @@ class Nl80211Scanner(Scanner):
                 else:
                     self.paced, self.notice = True, LISTENING
                 self._station = _choose(await radio.interfaces(self._netlink), self.options.interface)
+                if self._station.name in self._cut_off and not (self.paced or self._station.obstacle(must_be_up=False)):
+                    await loan.set_link(self._station.ifindex, state="up")
+                self._note_cut_off()
+                if obstacle := self._station.obstacle():
+                    raise obstacle
                 await self._learn_channels()
             self.interface = self._station.name
             self._netlink.subscribe("scan")
@@ -61,6 +69,7 @@ class Nl80211Scanner(Scanner):
         return self
 
     async def __aexit__(self, *exception: object) -> None:
+        self._note_cut_off()
         await self._stack.aclose()
 
     async def scan(self, channels: Collection[int] | None = None) -> Scan | None:
@@ -72,6 +81,12 @@ class Nl80211Scanner(Scanner):
 
     def is_sweep(self, scan: Scan) -> bool:
         return set(filter(ieee80211.is_always_scanned, self.offered)).issubset(scan.channels or ())
+
+    def _note_cut_off(self) -> None:
+        if self._station.obstacle(must_be_up=False):
+            self._cut_off.add(self._station.name)
+        else:
+            self._cut_off.discard(self._station.name)
 
     async def _learn_channels(self) -> None:
         """The regulatory domain opens and closes channels as the device travels or joins a network."""
@@ -172,7 +187,4 @@ def _choose(found: list[radio.Interface], name: str | None) -> radio.Interface:
             f"{name} is in monitor mode" if name else "no Wi-Fi interface is in client (managed) mode",
             "use `--scanner monitor`" if name else "add an adapter, or name a hotspot's interface with --interface",
         )
-    chosen = min(usable, key=lambda interface: interface.obstacle() is not None)
-    if obstacle := chosen.obstacle():
-        raise obstacle
-    return chosen
+    return min(usable, key=lambda interface: interface.obstacle() is not None)

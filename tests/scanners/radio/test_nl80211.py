@@ -124,6 +124,18 @@ def test_it_picks_a_client_interface_that_is_up_and_leaves_a_hotspot_alone(using
     assert using("nl80211", name) == "wlan1"
 
 
+def test_a_link_that_rfkill_took_down_is_raised_again_but_not_one_that_the_user_did(using, kernel):
+    kernel.write("wlan0", flags="0x0", **{"phy80211/rfkill3/soft": 1})
+    with pytest.raises(RadioUnavailable, match="rfkill"):
+        using("nl80211")
+    kernel.write("wlan0", **{"phy80211/rfkill3/soft": 0})
+    assert using("nl80211").aps
+    kernel.write("wlan0", flags="0x0")
+    for _ in range(2):
+        with pytest.raises(RadioUnavailable, match="is down"):
+            using("nl80211")
+
+
 def dump_in(path):
     data, at = path.read_bytes(), 0
     while at < len(data):
