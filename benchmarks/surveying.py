@@ -58,13 +58,14 @@ def until_enough(cell, scans):
 
 
 def stopping(folder):
-    print("| Site |", " | ".join(map(str, COUNTS)), "| All (scans) | The rule (scans) |")
+    print("| Site |", " | ".join(map(str, COUNTS)), "| All (scans) | The rule (scans) | 4 spread over all |")
     for name in REPEATED:
         cells, tests = by_cell(read(folder, name, "survey")), read(folder, name, "test")
         most = max(map(len, cells.values()))
         row = [score([scans[:n] for scans in cells.values()], tests) if n <= most else "" for n in COUNTS]
         for visits in list(cells.values()), [until_enough(*visit) for visit in cells.items()]:
             row.append(f"{score(visits, tests)} ({fmean(map(len, visits)):.1f})")
+        row.append(score([scans[:: max(len(scans) // 4, 1)][:4] for scans in cells.values()], tests))
         print(f"| {name} |", " | ".join(row), "|", flush=True)
 
 
@@ -83,6 +84,7 @@ def share(outcomes):
 
 def doubting(folder):
     print("| Site | Right, first survey | Right, later | Wrong, first survey | Wrong, later |")
+    totals = [[], [], [], []]
     for name in SITES:
         draw = random.Random(0)
         cells = by_cell(read(folder, name, "survey"))
@@ -104,6 +106,8 @@ def doubting(folder):
                 if others := [other for other in cells if other.floor == cell.floor and is_wrong(cell, other)]:
                     outcomes[column + 2].append(doubted(known, draw.choice(others), scans))
         print(f"| {name} |", " | ".join(map(share, outcomes)), "|", flush=True)
+        totals = [total + column for total, column in zip(totals, outcomes, strict=True)]
+    print("| All |", " | ".join(map(share, totals)), "|")
 
 
 if __name__ == "__main__":

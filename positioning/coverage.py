@@ -70,15 +70,16 @@ def unsurveyed(store: Store) -> list[Cell]:
 
 def visits(store: Store, *, removed: bool = False) -> list[Visit]:
     """The visits in the survey, or those removed from it, in the order that they were stored."""
-    rows = store.db.execute(
-        """SELECT number, visit, place, name, cells.x, cells.y, floor, room,
-                  count(DISTINCT cell), count(*), device, time, min(seq)
-           FROM scans JOIN cells ON cells.id = cell
-           JOIN (SELECT visit, row_number() OVER (ORDER BY min(seq)) AS number FROM scans GROUP BY visit) USING (visit)
-           WHERE scans.removed = ? GROUP BY visit ORDER BY number""",
-        (removed,),
-    )
-    return [Visit(row[0], row[1], Cell(*row[2:8]), *row[8:12]) for row in rows]
+    with store.reading():
+        order = store.db.execute("SELECT visit FROM scans GROUP BY visit ORDER BY min(seq)")
+        numbers = {visit: number for number, (visit,) in enumerate(order, 1)}
+        rows = store.db.execute(
+            """SELECT visit, place, name, cells.x, cells.y, floor, room,
+                      count(DISTINCT cell), count(*), device, time, min(seq)
+               FROM scans JOIN cells ON cells.id = cell WHERE scans.removed = ? GROUP BY visit""",
+            (removed,),
+        )
+        return sorted(Visit(numbers[row[0]], row[0], Cell(*row[1:7]), *row[7:11]) for row in rows)
 
 
 def sweep_time(store: Store, device: str) -> float | None:

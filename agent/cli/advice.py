@@ -20,9 +20,10 @@ def show_advice(trained: Trained) -> None:
     advice = advise(trained.survey, trained.held_out)
     if advice.confusions:
         pairs = [
-            f"{one.cell.label} with {one.taken_for.label} ({one.share:.0%} of its scans)" for one in advice.confusions
+            f"{one.cell.label} taken for {one.taken_for.label} ({one.share:.0%} of its scans)"
+            for one in advice.confusions
         ]
-        say(f"Confused: {first_few(pairs)}.")
+        say(f"Confused cells: {first_few(pairs)}.")
     if advice.suggestions:
         cells = [f"{one.cell.label} ({one.reason})" for one in advice.suggestions]
         say(f"Surveying would help most at: {first_few(cells)}.")

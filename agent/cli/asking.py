@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import sys
 import termios
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
@@ -42,6 +44,20 @@ def forget_typed_ahead() -> None:
     """An Enter pressed twice must not start the next cell before the user has walked there."""
     if os.isatty(STDIN):
         termios.tcflush(STDIN, termios.TCIFLUSH)
+
+
+@contextmanager
+def unechoed() -> Iterator[None]:
+    """An echoed Enter would tear a progress bar."""
+    if not os.isatty(STDIN):
+        yield
+        return
+    modes = termios.tcgetattr(STDIN)
+    termios.tcsetattr(STDIN, termios.TCSANOW, [*modes[:3], modes[3] & ~termios.ECHO, *modes[4:]])
+    try:
+        yield
+    finally:
+        termios.tcsetattr(STDIN, termios.TCSANOW, modes)
 
 
 def read_line() -> str | None:

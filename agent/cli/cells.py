@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import io
 import sys
 import time
 from collections import Counter
@@ -105,11 +106,10 @@ def _list(place: str | None, *, as_csv: bool, as_json: bool) -> None:
             raise WifilocError(f"the site has no place {place}")
     plan = [(cell.place or None, cell.name, cell.x, cell.y, cell.floor, cell.room) for cell, *_ in found]
     if as_csv:
-        from wifiloc.agent.text import plain
         from wifiloc.scanners.formats.table import write_table
 
-        shown = [[plain(value) if isinstance(value, str) else value for value in row] for row in plan]
-        write_table(sys.stdout, PLAN_COLUMNS, shown if sys.stdout.isatty() else plan)
+        write_table(text := io.StringIO(), PLAN_COLUMNS, plan)
+        sys.stdout.buffer.write(text.getvalue().encode())  # as `load` reads it, whatever the locale
     elif as_json:
         for row, one in zip(plan, found, strict=True):
             fields = one._asdict() | {"aps": one.aps and round(one.aps, 1), "state": one.state}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from contextlib import ExitStack, nullcontext
 
-from wifiloc.agent.cli.asking import ask
+from wifiloc.agent.cli.asking import ask, unechoed
 from wifiloc.agent.cli.options import current_settings
 from wifiloc.agent.cli.sources import scans_from
 from wifiloc.agent.cli.terminal import say
@@ -63,7 +63,7 @@ def survey_next(place: str | None, floor: int | None, room: str | None, scans: i
             elif answer:
                 say(KEYS)
             else:
-                with nullcontext(recording) if recording else scans_from(wanted, to_keep=True) as source:
+                with unechoed(), nullcontext(recording) if recording else scans_from(wanted, to_keep=True) as source:
                     step = visit_cell(settings, ahead[0], source, scans)
                 done.append((ahead.popleft(), step.visit))
                 if step.doubted:

@@ -6,7 +6,7 @@ import sys
 import time
 from threading import Thread
 
-from wifiloc.agent.cli.asking import ask, forget_typed_ahead, read_line
+from wifiloc.agent.cli.asking import ask, forget_typed_ahead, read_line, unechoed
 from wifiloc.agent.cli.options import current_settings
 from wifiloc.agent.cli.sources import scans_from
 from wifiloc.agent.cli.terminal import progress, say
@@ -60,7 +60,7 @@ def _walked(walk: Walk, end: Cell, wanted: Wanted) -> tuple[float, float]:
     forget_typed_ahead()
     Thread(target=wait_for_enter, daemon=True).start()
     try:
-        with scans_from(wanted, to_keep=True) as source:
+        with unechoed(), scans_from(wanted, to_keep=True) as source:
             say(f"Press Enter when you reach cell {end.label}.")
             with progress("Scans") as bar:
                 for scan in source.scans:

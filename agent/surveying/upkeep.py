@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from wifiloc.positioning.errors import NoModel
+from wifiloc.positioning.model import Model
 from wifiloc.positioning.site import Site
 from wifiloc.positioning.store import Store
-from wifiloc.positioning.summary import read_summary
 
 BORROWED = (
     "The model was trained on another device's survey, so it stays. "
@@ -14,13 +14,15 @@ BORROWED = (
 
 
 def model_is_borrowed(site: Site) -> bool:
-    """Whether it knows more scans than this survey ever held. Retraining would then lose what it knows."""
+    """Whether it knows cells or scans that this survey never held. Retraining would then lose what it knows."""
     try:
-        trained_on = read_summary(site.model_path).scans
+        model = Model.load(site.model_path)
     except NoModel:
         return False
     with Store.open(site) as store:
-        return bool(trained_on > store.db.execute("SELECT count(*) FROM scans").fetchone()[0])
+        (scans,) = store.db.execute("SELECT count(*) FROM scans").fetchone()
+        names = set(store.db.execute("SELECT place, name FROM cells"))  # removed and renamed ones too
+    return model.summary.scans > scans or any((cell.place, cell.name) not in names for cell in model.cells)
 
 
 def drop_emptied_model(site: Site) -> bool:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from wifiloc.agent.settings import Settings
 from wifiloc.agent.surveying.enough import Enough
-from wifiloc.agent.surveying.radio_watch import RadioWatch
+from wifiloc.agent.surveying.radio_watch import PATIENCE_SCANS, RadioWatch
 from wifiloc.positioning.cell import UNNAMED_PLACE, Cell
 from wifiloc.positioning.errors import NoSurvey
 from wifiloc.positioning.history import undoable
@@ -53,7 +53,7 @@ def survey_cell(
             if (last.place or UNNAMED_PLACE, last.cell) != (cell.place, cell.name):
                 radio.moved_since(last)
         doubt = _Doubt(store, cell)
-        for heard in scans:
+        for heard in scans if live else _first_lap(scans):
             scan = heard.without_opted_out(settings.allow_nomap)
             saved, warning = radio.judge(scan)
             if saved:
@@ -72,6 +72,19 @@ def survey_cell(
 
 def new_visit() -> str:
     return secrets.token_hex(8)
+
+
+def _first_lap(scans: Iterable[Scan]) -> Iterator[Scan]:
+    """A recording that loops has nothing new once all of it has come round again."""
+    seen: set[str] = set()
+    repeats = 0
+    for scan in scans:
+        identity = scan.id or scan.derived_id()
+        repeats = repeats + 1 if identity in seen else 0
+        if repeats > len(seen) + PATIENCE_SCANS:
+            return
+        seen.add(identity)
+        yield scan
 
 
 def labelled(scan: Scan, cell: Cell, visit: str) -> Scan:

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -75,6 +76,12 @@ def test_a_visit_to_the_wrong_cell_is_noticed_and_relabelled(wifiloc, surveyed, 
         assert read_summary(surveyed.model_path).revision == store.revision
 
 
+def test_training_names_the_rooms_that_sound_alike(wifiloc, heard_at):
+    wifiloc("survey", "--cell", "den", "--scans", 30, "--replay", heard_at(3, 3, 30), "--no-train")
+    done = wifiloc("survey", "--cell", "nook", "--scans", 30, "--replay", heard_at(3, 3, 30))
+    assert re.search("Confused cells: (den taken for nook|nook taken for den)", done.stderr)
+
+
 def test_next_skips_goes_back_quits_and_trains_once(wifiloc, planned, heard_at):
     done = wifiloc("survey", "--next", "--scans", 2, "--replay", heard_at(6, 3), input="\ns\n\nb\n\nq\n")
     assert "4 cells to go, about " in done.stderr
@@ -116,7 +123,8 @@ def test_a_model_copied_alone_serves_and_is_not_trained_away(
     daemon = start_daemon("--replay", heard_at(21, 9, 900), "--speed", 40)
     assert "32 cells" in wifiloc("status").stdout
     daemon.terminate()
-    assert "another device's survey" in wifiloc("survey", "--cell", "den", "--replay", heard_at(3, 3)).stderr
+    done = wifiloc("survey", "--cell", "den", "--scans", 260, "--replay", heard_at(3, 3, 260))
+    assert "another device's survey" in done.stderr
     wifiloc("cells", "undo", "--yes")
     assert (copy / "model.npz").read_bytes() == surveyed.model_path.read_bytes()
 

@@ -1,5 +1,5 @@
 import time
-from itertools import islice, repeat
+from itertools import cycle, islice, repeat
 
 import pytest
 from msgspec.structs import replace
@@ -72,6 +72,10 @@ def test_a_radio_that_froze_at_the_last_cell_puts_nothing_in_the_next(site):
 def test_equal_scans_at_one_spot_are_kept_with_one_warning(site):
     steps = visit(SPOT, scans(swing=0), count=8)
     assert (len(stored(site)), ["frozen" in step.warning for step in steps if step.warning]) == (8, [True])
+
+
+def test_a_looping_recording_ends_the_visit():
+    assert visit(SPOT, cycle(islice(scans(), 3)), count=9, live=False)[-1].kept == 3
 
 
 def test_a_few_steady_aps_are_not_a_frozen_radio():
