@@ -73,7 +73,7 @@ def _draw_curves(axes: Axes, results: Sequence[Result], axis: str, *, metres: bo
     if axis != "k":
         axes.set_xscale("log")
         axes.xaxis.set_minor_locator(NullLocator())
-    axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
+    axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks], rotation=45 if axis == "scans" else 0)
     axes.set(xlabel=AXIS_NAMES[axis], ylabel="Mean error (m)" if metres else "Share in the right room")
     axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
     axes.legend(fontsize="small")

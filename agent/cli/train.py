@@ -86,7 +86,7 @@ def train_and_tell(site: Site, recipe: Recipe | None = None) -> Trained:
         say(f"Each position will rest on {k} scans, unless `locate -k` says otherwise.")
     if trained.set_aside:
         say(
-            f"Left out {count(trained.set_aside, 'AP')} that moved, came or went, until nearly all cells have new scans."
+            f"Left out {count(trained.set_aside, 'AP')} that moved, came or went, until the other cells have new scans."
         )
     if trained.superseded:
         say(f"Left out {count(trained.superseded, 'outdated scan')} of cells that have newer ones.")

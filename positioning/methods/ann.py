@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.heard import ApIndex, Heard
-from wifiloc.positioning.levels import Floats, Ints, mean_levels, scanned_by_any
+from wifiloc.positioning.levels import Floats, Ints, level_of
 from wifiloc.positioning.methods.base import Arrays, Fit, Method, Params
 from wifiloc.positioning.methods.fingerprints import Completer, Fingerprints
-from wifiloc.positioning.methods.zones import Whereabouts, zone_of_cells, zone_surveys
+from wifiloc.positioning.methods.zones import Whereabouts, consensus, zone_of_cells, zone_surveys
 from wifiloc.positioning.position import Position
 
 if TYPE_CHECKING:
@@ -68,15 +68,18 @@ class Ann(Method[AnnParams]):
         return Fit(arrays)
 
     def locate(self, scans: Sequence[Heard]) -> Position:
-        aps, levels = self._complete(*mean_levels(scans), scanned_by_any(scans))
+        zone, xy = consensus([self._estimate(heard) for heard in scans])
+        return self._where.nearest(self._rows[zone], xy)
+
+    def _estimate(self, heard: Heard) -> tuple[int, Floats]:
+        aps, levels = self._complete(heard.ap, level_of(heard.rssi), heard.scanned)
         zone = 0
         if classifier := self.networks.get("zone"):
             scores = classifier(aps, levels)
             zone = int(scores[0] > 0) if len(scores) == 1 else int(scores.argmax())  # two classes share one output
         low, high = self._bounds[zone]
         regressor = self.networks.get(f"xy{zone}")
-        xy = np.minimum(np.maximum(regressor(aps, levels), low), high) if regressor else low
-        return self._where.nearest(self._rows[zone], xy)
+        return zone, np.minimum(np.maximum(regressor(aps, levels), low), high) if regressor else low
 
 
 class Network:

@@ -152,7 +152,9 @@ class Completer:
 
 
 def squared_distance_matrix(levels: Floats, others: Floats) -> Floats:
-    squares: Floats = (levels**2).sum(axis=1)[:, None] + (others**2).sum(axis=1) - 2 * levels @ others.T
+    squares: Floats = -2 * levels @ others.T  # summed in place: it is the largest array of a fit
+    squares += (levels**2).sum(axis=1)[:, None]
+    squares += (others**2).sum(axis=1)
     return squares
 
 

@@ -21,7 +21,8 @@ def kernel_values(kernel: Kernel, squares: Floats, spreads: Floats, gamma: float
     """
     scale = max(float(spreads.mean()) / 2, 1.0)  # the rows' total variance, in dB²
     if kernel == "rbf":
-        return np.exp(squares * (-gamma / scale))
+        exponents = squares * (-gamma / scale)
+        return np.exp(exponents, out=exponents)
     centred = squares - squares.mean(axis=-1, keepdims=True) - (spreads - spreads.mean())
     products: Floats = centred / (-2 * scale)
     if kernel == "linear":

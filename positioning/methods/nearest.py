@@ -11,7 +11,7 @@ from msgspec import Meta
 
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.heard import ApIndex, Heard
-from wifiloc.positioning.levels import NOT_HEARD_DBM, Floats, Ints, mean_levels, scanned_by_any
+from wifiloc.positioning.levels import NOT_HEARD_DBM, Floats, Ints, level_of
 from wifiloc.positioning.methods.base import Arrays, Fit, Method, Params
 from wifiloc.positioning.methods.fingerprints import Fingerprints, PerChannels, smallest
 from wifiloc.positioning.methods.zones import Whereabouts
@@ -58,9 +58,12 @@ class Nearest(Method[P]):
         """A row that is not to be considered is infinitely far."""
 
     def locate(self, scans: Sequence[Heard]) -> Position:
-        squares = self._measures(scanned_by_any(scans))(*mean_levels(scans))
+        return self._where.average([self._neighbours(heard) for heard in scans])
+
+    def _neighbours(self, heard: Heard) -> tuple[Ints, Floats]:
+        squares = self._measures(heard.scanned)(heard.ap, level_of(heard.rssi))
         rows = smallest(squares, self.params.neighbours)
-        return self._where.average(rows, np.maximum(squares[rows], SAME_SQUARED) ** -0.5)
+        return rows, np.maximum(squares[rows], SAME_SQUARED) ** -0.5
 
 
 class Knn(Nearest[KnnParams]):

@@ -10,7 +10,7 @@ from msgspec import Meta
 
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.heard import ApIndex, Heard
-from wifiloc.positioning.levels import Floats, Mask, level_of
+from wifiloc.positioning.levels import Floats, Ints, Mask, level_of
 from wifiloc.positioning.methods.base import Arrays, Fit, Method, Params
 from wifiloc.positioning.methods.fingerprints import PerChannels, Postings, smallest
 from wifiloc.positioning.methods.nearest import Neighbours
@@ -73,11 +73,13 @@ class Probabilistic(Method[ProbabilisticParams]):
         )
 
     def locate(self, scans: Sequence[Heard]) -> Position:
-        scores = self.log_likelihoods(scans[0])
-        for heard in scans[1:]:
-            scores += self.log_likelihoods(heard)
+        # Scans of one spot are far from independent: the product of their likelihoods would pick a single cell.
+        return self._where.average([self._likeliest(heard) for heard in scans])
+
+    def _likeliest(self, heard: Heard) -> tuple[Ints, Floats]:
+        scores = self.log_likelihoods(heard)
         rows = smallest(-scores, self.params.neighbours)
-        return self._where.average(rows, np.exp(scores[rows] - scores.max()))
+        return rows, np.exp(scores[rows] - scores.max())
 
     def log_likelihoods(self, heard: Heard) -> Floats:
         """Of each surveyed cell, but for a constant."""

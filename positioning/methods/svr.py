@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.heard import ApIndex, Heard
-from wifiloc.positioning.levels import Floats, mean_levels, scanned_by_any
+from wifiloc.positioning.levels import Floats, level_of
 from wifiloc.positioning.methods.base import Arrays, Fit, Method, Params
 from wifiloc.positioning.methods.fingerprints import Completer, Fingerprints, smallest
 from wifiloc.positioning.methods.kernels import Kernel, kernel_values
 from wifiloc.positioning.methods.nearest import SAME_SQUARED
-from wifiloc.positioning.methods.zones import Whereabouts
+from wifiloc.positioning.methods.zones import Whereabouts, consensus
 from wifiloc.positioning.position import Position
 
 if TYPE_CHECKING:
@@ -58,17 +58,18 @@ class Svr(Method[SvrParams]):
         return fit_svr(survey, params)
 
     def locate(self, scans: Sequence[Heard]) -> Position:
-        regressor, xy = self.regress(scans)
+        zone, xy = consensus([self.regress(heard) for heard in scans])
+        regressor = self._zones[zone]
         # Beyond the surveyed area a regression has nothing to go on.
         return self._where.nearest(regressor.rows, np.minimum(np.maximum(xy, regressor.low), regressor.high))
 
-    def regress(self, scans: Sequence[Heard]) -> tuple[_Regressor, Floats]:
-        squares = self._rows.squared_distances(*self._complete(*mean_levels(scans), scanned_by_any(scans)))
+    def regress(self, heard: Heard) -> tuple[int, Floats]:
+        squares = self._rows.squared_distances(*self._complete(heard.ap, level_of(heard.rssi), heard.scanned))
         zone = int(self._where.zone[0])
         if len(self._zones) > 1:
             voters = smallest(squares, ZONE_VOTERS)
             zone = self._where.vote(voters, 1 / np.maximum(squares[voters], SAME_SQUARED))
-        return self._zones[zone], self._zones[zone].predict(squares)
+        return zone, self._zones[zone].predict(squares)
 
 
 class _Regressor:

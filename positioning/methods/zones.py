@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from statistics import mode
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,6 +31,14 @@ def zone_surveys(survey: Survey) -> list[Survey]:
     return [survey.take(zone == number) for number in np.unique(zone)]
 
 
+def consensus(estimates: Sequence[tuple[int, Floats]]) -> tuple[int, Floats]:
+    """From each scan's zone and coordinates, the commonest zone and the mean in it."""
+    if len(estimates) == 1:
+        return estimates[0]
+    zone = mode(zone for zone, _ in estimates)
+    return zone, np.mean([xy for own, xy in estimates if own == zone], axis=0)
+
+
 class Whereabouts:
     """Where each row of a model was surveyed."""
 
@@ -47,8 +56,10 @@ class Whereabouts:
         """The zone with the most weight."""
         return int(np.bincount(self.zone[rows], weights).argmax())
 
-    def average(self, rows: Ints, weights: Floats) -> Position:
-        """The weighted mean of the rows in the zone with the most weight."""
+    def average(self, choices: Sequence[tuple[Ints, Floats]]) -> Position:
+        """From each scan's rows and their weights, the weighted mean in the zone with the most. Scans count alike."""
+        rows = np.concatenate([rows for rows, _ in choices])
+        weights = np.concatenate([weights / weights.sum() for _, weights in choices])
         if len(rows) == 1:
             return self._fix(rows[0], self.xy[rows[0]])
         inside = self.zone[rows] == self.vote(rows, weights)

@@ -150,3 +150,8 @@ assert not {"sklearn", "scipy"} & set(sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert len(done.stdout.split()) == len(set(recipes))
+
+
+@pytest.mark.parametrize("method", OTHERS)
+def test_more_scans_give_a_better_position(method):
+    assert fmean(errors(usual_model(method), k=8)) < fmean(errors(usual_model(method)))

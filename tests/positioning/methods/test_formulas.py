@@ -148,7 +148,7 @@ def test_saved_svr_predicts_what_scikit_learn_does(survey, queries, kernel, thei
     levels, spread = matrix(survey), np.sqrt(survey.xy.var(axis=0).mean())
     centre, scale = levels.mean(axis=0), np.sqrt(levels.var(axis=0).sum())
     asked = (np.array([vector(survey, heard) for heard in queries]) - centre) / scale
-    ours = np.array([method.regress([heard])[1] for heard in queries])
+    ours = np.array([method.regress(heard)[1] for heard in queries])
     for axis in range(2):
         machine = SVR(C=2, gamma=0.2, epsilon=0.3 / spread, **theirs)
         machine.fit((levels - centre) / scale, survey.xy[:, axis] / spread)
