@@ -1,0 +1,202 @@
+"""One place's map in memory, and how well a scan matches each of its spots.
+
+A fix costs about a microsecond for each numpy call, so the arithmetic is done in place, on planes made at load.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wifiloc.positioning.heard import Heard
+from wifiloc.positioning.levels import NOT_HEARD_DBM, Ints, Mask, scanned_by_any, tries
+from wifiloc.positioning.methods.base import Arrays
+from wifiloc.positioning.methods.radiomap import table
+from wifiloc.positioning.methods.radiomap.table import CHANCE, DEVIATION, LEVEL, OWN, VALUES, WINDOW_TILES
+
+Singles = NDArray[np.float32]
+
+MOST_CHANCE = 0.98  # beacons collide, however loud
+GAIN_SD_DB = 4.0  # how far cards differ on the same signal
+TAIL_VARIANCES = 3.2  # the level's cost is log(1 + error² / (this × variance)), so one moved AP cannot decide
+FADE_SHARE = 0.6  # of a shortfall that counts: a body or a door takes decibels away, and nothing adds them
+
+# The weights of the score's terms; docs/radiomap.md says how they were chosen.
+LEVEL_WEIGHT = 13.0
+DOUBT_WEIGHT = 3.3
+MISS_WEIGHT = 0.73
+OVERLAP_WEIGHT = 5.0
+MISMATCH_FLOOR = 0.1  # two scans at one spot differ by about this much
+REPEAT_POWER = 0.2  # scans at one spot share most of their error, so k of them count k to this power
+
+# Where a spot was never scanned on an AP's channel, the AP scores as it usually does at the right spot.
+USUAL_SD_DB = 6.0
+USUAL_COST = 0.1
+REMEMBERED_CHANNEL_SETS = 8
+
+_FADE_SHARE, _ONE = np.array(FADE_SHARE, dtype=np.float32), np.array(1, dtype=np.float32)
+_GAIN_PRECISION = np.array(1 / (TAIL_VARIANCES * GAIN_SD_DB**2), dtype=np.float32)
+
+
+class Match(NamedTuple):
+    """Scans against the spots that they could be from."""
+
+    spots: Ints | None  # None for all
+    score: Singles  # the log-likelihood, but for a constant
+    cost: Singles  # of the levels
+    unlike: Singles  # see `overlap`
+    gain: Singles  # dB by which the scans are louder than the map
+    evidence: float  # how many independent APs were heard
+
+    def overlap(self, at: int) -> float:
+        """Sørensen's likeness of the scans to a spot's own mean scan, from 0 to 1."""
+        return 1 + MISMATCH_FLOOR - 2 * self.unlike.item(at)
+
+    def cost_per_ap(self, at: int) -> float:
+        return self.cost.item(at) / self.evidence
+
+
+class Expected(NamedTuple):
+    """The APs that are mapped at one spot."""
+
+    ap: Ints
+    level: Singles
+    chance: Singles
+
+
+class _Silence(NamedTuple):
+    """Sums over the APs that a scan could have heard."""
+
+    cost: Singles  # by spot, of hearing none of them
+    loudness: Singles  # by spot, of its own mean levels
+    tile_loudness: Singles
+
+
+class PlaceMap:
+    """An entry is an AP and a tile of spots; an AP's entries lie together."""
+
+    def __init__(self, arrays: Arrays) -> None:
+        self.weight: Singles = arrays["weight"]
+        self._starts, self._tile = arrays["starts"].astype(np.intp), arrays["tile"].astype(np.intp)
+        self._counts = np.diff(self._starts)
+        self._ap = np.repeat(np.arange(len(self.weight)), self._counts)
+        self._width: int = arrays["table"].shape[2]
+        self._spots = np.arange(len(arrays["cell"])).reshape(-1, self._width)  # by tile
+        self._only_entry = np.where(self._counts > 0, self._starts[:-1], len(self._tile))
+
+        # A last entry stands for every AP and tile that have none.
+        faint = table.pack(*np.array([[table.FAINT_DBM], [table.FAINT_SD_DB], [0], [0]]))
+        saved = np.concatenate([arrays["table"], faint[:, None].repeat(self._width, axis=2)], axis=1)
+        self._chance = saved[CHANCE].copy()
+        self._miss_cost = -MISS_WEIGHT * np.log1p(-np.minimum(VALUES[CHANCE], MOST_CHANCE))
+        variance = np.maximum(VALUES[DEVIATION], 1) ** 2
+        self._planes = np.empty(saved.shape, dtype=np.float32)
+        level, precision, own, reward = self._planes
+        level[:] = VALUES[LEVEL].take(saved[LEVEL])
+        precision[:] = (1 / (TAIL_VARIANCES * variance)).take(saved[DEVIATION])
+        own[:] = VALUES[OWN].take(saved[OWN])
+        # Hearing an AP takes back the cost of missing it, which `_Silence` has charged.
+        reward[:] = self._miss_cost.take(self._chance) - (DOUBT_WEIGHT * np.log(variance)).take(saved[DEVIATION])
+        gaps = self._chance == table.UNSCANNED
+        gaps[:-1] &= (arrays["spacing"] > 0).reshape(-1, self._width)[self._tile]
+        precision[gaps], reward[gaps] = 0, -DOUBT_WEIGHT * math.log(USUAL_SD_DB**2) - LEVEL_WEIGHT * USUAL_COST
+        self._has_gaps = bool(gaps.any())
+
+        self._tile_level = own[:-1].mean(axis=1)
+        self._all_silent = self._sum_silence(self.weight)
+        self._silences: dict[bytes, _Silence] = {}
+
+    def match(self, scans: Sequence[Heard], also: int | None = None) -> Match | None:
+        """None if they heard no AP of this place. The tile of the spot `also` is scored in any case."""
+        heard, share = (scans[0], None) if len(scans) == 1 else _merged(scans)
+        weight = self.weight.take(heard.ap) if share is None else self.weight.take(heard.ap) * share
+        if not (evidence := sum(weight.tolist())):
+            return None
+        loud = np.maximum(heard.rssi - NOT_HEARD_DBM, _ONE)
+        loudness: Any = weight.dot(loud)
+        silence = self._all_silent if heard.scanned is None else self._silence(heard.scanned, heard.ap)
+        if len(self._spots) == 1:
+            spots, block = None, self._planes.take(self._only_entry.take(heard.ap), axis=1)
+            missed, spot_loudness, _ = silence
+        else:
+            spots, block = self._window(heard.ap, weight, loud, silence.tile_loudness + loudness, also)
+            missed, spot_loudness = silence.cost.take(spots), silence.loudness.take(spots)
+        error, precision, own = block[0], block[1], block[2]
+        if self._has_gaps:
+            loudness = (weight * loud).dot(precision > 0) + 1
+        if share is not None:
+            own /= share[:, None]
+
+        np.subtract(heard.rssi[:, None], error, error)
+        gain = weight.dot(error * precision) / (weight.dot(precision) + _GAIN_PRECISION)
+        error -= gain
+        np.maximum(error, error * _FADE_SHARE, out=error)
+        error *= error
+        error *= precision
+        np.log1p(error, error)
+        np.minimum(own, loud[:, None], out=own)
+        sums = weight @ block
+        cost, shared, reward = sums[0], sums[2], sums[3]
+
+        unlike = (1 + MISMATCH_FLOOR) / 2 - shared / (spot_loudness + loudness)
+        # Readings are correlated, so their plain sum would be far too sure.
+        score = (reward - missed - LEVEL_WEIGHT * cost) / math.sqrt(max(evidence, 1)) - OVERLAP_WEIGHT * np.log(unlike)
+        if share is not None:
+            score *= len(scans) ** REPEAT_POWER
+        return Match(spots, score, cost, unlike, gain, evidence)
+
+    def expected(self, spot: int) -> Expected:
+        tile, column = divmod(spot, self._width)
+        rows = (self._tile == tile).nonzero()[0]
+        return Expected(self._ap[rows], self._planes[0, rows, column], VALUES[CHANCE].take(self._chance[rows, column]))
+
+    def _window(
+        self, aps: Ints, weight: Singles, loud: Singles, total: Singles, also: int | None
+    ) -> tuple[Ints, Singles]:
+        """The spots of the tiles whose mean scans overlap most with this one, and the planes of these APs there."""
+        counts = self._counts.take(aps)
+        reading = np.arange(len(aps)).repeat(counts)
+        entries = (self._starts.take(aps) - counts.cumsum() + counts).take(reading) + np.arange(len(reading))
+        tile = self._tile.take(entries)
+        shared = np.minimum(self._tile_level.take(entries), loud.take(reading)) * weight.take(reading)
+        overlap = np.bincount(tile, shared, len(total)) / total
+        if also is not None:
+            overlap[also // self._width] = np.inf
+        tiles = overlap.argpartition(-WINDOW_TILES)[-WINDOW_TILES:]
+        column = np.full(len(total), WINDOW_TILES)  # other tiles land in a spare column
+        column[tiles] = np.arange(WINDOW_TILES)
+        rows = np.full((len(aps), WINDOW_TILES + 1), len(self._tile))
+        rows[reading, column.take(tile)] = entries
+        block = self._planes.take(rows[:, :-1], axis=1)
+        return self._spots.take(tiles, axis=0).ravel(), block.reshape(len(block), len(aps), -1)
+
+    def _silence(self, scanned: Mask, heard: Ints) -> _Silence:
+        scanned = scanned.copy()
+        scanned[heard] = True  # it may have changed channel since the survey
+        key = scanned.tobytes()
+        if (silence := self._silences.get(key)) is None:
+            if len(self._silences) >= REMEMBERED_CHANNEL_SETS:
+                self._silences.clear()
+            silence = self._silences[key] = self._sum_silence(self.weight * scanned)
+        return silence
+
+    def _sum_silence(self, weights: Singles) -> _Silence:
+        rows = weights[self._ap].nonzero()[0]
+        weight, spots = weights[self._ap[rows], None], self._spots[self._tile[rows]].ravel()
+        cost, loudness = (
+            np.bincount(spots, (plane * weight).ravel(), self._spots.size).astype(np.float32)
+            for plane in (self._miss_cost.take(self._chance[rows]), self._planes[2, rows])
+        )
+        return _Silence(cost, loudness, loudness.reshape(self._spots.shape).mean(axis=1))
+
+
+def _merged(scans: Sequence[Heard]) -> tuple[Heard, Singles]:
+    """One scan of each AP's mean level, and the share of the scans that heard it."""
+    aps, number, times = np.unique(np.concatenate([one.ap for one in scans]), return_inverse=True, return_counts=True)
+    rssi = np.bincount(number, np.concatenate([one.rssi for one in scans])) / times
+    share = times / np.maximum(tries(scans, aps), times)
+    return Heard(aps, rssi.astype(np.float32), (), scanned_by_any(scans)), share.astype(np.float32)

@@ -1,0 +1,31 @@
+"""Keeping the room and the floor from flapping."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from wifiloc.positioning.levels import Floats
+
+# In natural logarithms of the odds of another area against the shown one.
+MOST_PER_SCAN = 5.0  # under the threshold, so that no single scan can change the room
+THRESHOLD = 6.0
+TOLL = 0.5  # taken from each scan's evidence, so that a device on a doorstep stays on one side
+
+
+class Steady:
+    """Page's cumulative sum: another area is shown once its evidence has added up past a threshold."""
+
+    def __init__(self, area: int, areas: int) -> None:
+        self.area = area
+        self._lead = np.zeros(areas)
+
+    def update(self, weights: Floats) -> int:
+        """`weights` are one scan's own, by area."""
+        floor = weights.max() * np.exp(-2 * MOST_PER_SCAN)
+        odds = np.log(np.maximum(weights, floor) / weights.max())
+        # An area gains at most so much on the shown one, and less by as much as it is behind the scan's best.
+        self._lead = np.maximum(self._lead + odds + min(-odds[self.area], MOST_PER_SCAN) - TOLL, 0)
+        if self._lead.max() > THRESHOLD:
+            self.area = int(self._lead.argmax())
+            self._lead[:] = 0
+        return self.area
