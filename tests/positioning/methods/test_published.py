@@ -1,6 +1,5 @@
 """The SVR paper's figures that reproduce, on what is very likely its data."""
 
-
 from wifiloc.positioning.evaluation.comparison import compare
 from wifiloc.positioning.evaluation.studies import Variant
 from wifiloc.positioning.evaluation.trials import trace_trial
