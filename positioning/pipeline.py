@@ -44,6 +44,8 @@ class Pipeline:
 
     def calibrated(self, position: Position) -> Position:
         """A method's own figures would come from cleaned scans, which agree with each other too well."""
+        if position.guess and not self.rule.keeps_aps:  # so would its doubts: features are fitted to those very scans
+            position = Position(state="fix", scans=position.scans, **msgspec.structs.asdict(position.guess))
         if position.state == "fix":
             position.radius = None if position.x is None else self._radius
             position.confidence = None if position.room is None else self._confidence

@@ -137,6 +137,12 @@ def test_kdda_features_separate_cells_and_are_uncorrelated_within_them(building)
     assert (features.mean(axis=1).std(axis=0) > 2 * within.std(axis=0)).all()
 
 
+def test_behind_kdda_a_methods_doubts_are_not_passed_on(building):
+    pipeline = fit_model(Survey.from_scans(building.survey(6, 4)), cleaning="kdda").model.method
+    position = pipeline.calibrated(pipeline.inner.cells[2].fix().doubted("unlike the survey"))
+    assert (position.state, position.cell) == ("fix", "3")
+
+
 def test_kdda_needs_two_cells():
     with pytest.raises(WifilocError, match="two cells"):
         cleaned("kdda", Survey.from_scans(FAULTY))
