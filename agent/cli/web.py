@@ -30,6 +30,7 @@ def web(host: str, port: int | None, speed: float, wanted: Wanted) -> None:
       wifiloc web --host 0.0.0.0     # on a headless Pi: scan the QR code with a phone
     """
     import asyncio
+    import logging
     from ipaddress import ip_address
 
     import segno
@@ -52,6 +53,7 @@ def web(host: str, port: int | None, speed: float, wanted: Wanted) -> None:
         show(url)
         sys.stdout.flush()
 
+    logging.getLogger("wifiloc.agent.daemon.locator").disabled = True  # a new site has no model, and the page says so
     settings, wanted = current_settings(), wanted._replace(speed=speed, loop=True)
     with address.listen(host, port) as listener:
         authorities = address.authorities(listener)

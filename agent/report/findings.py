@@ -15,12 +15,10 @@ from wifiloc.positioning.coverage import Coverage, coverage
 from wifiloc.positioning.errors import NoSurvey, WifilocError
 from wifiloc.positioning.floorplans import FloorPlan
 from wifiloc.positioning.methods.base import HeldOut
-from wifiloc.positioning.outdated import load_current
-from wifiloc.positioning.recipe import RECIPE_SETTING, Recipe
 from wifiloc.positioning.site import Site
 from wifiloc.positioning.store import HOW_TO_START, Store
 from wifiloc.positioning.survey import Survey
-from wifiloc.positioning.training import Trained, fit_model
+from wifiloc.positioning.training import Trained, fit_site
 
 PICTURE_BUDGET_BYTES = 6 << 20  # the report should still go by e-mail; further floors are drawn without their plan
 
@@ -65,20 +63,18 @@ class Findings:
 
 def study(site: Site) -> Findings:
     """Fits the survey as it is now, by the site's own recipe."""
-    with Store.open(site) as store, store.reading():
-        findings = Findings(coverage(store), _pictures(store))
-        recipe = store.get(RECIPE_SETTING, Recipe) or Recipe()
+    with Store.open(site) as store:
+        with store.reading():
+            findings = Findings(coverage(store), _pictures(store))
         if not findings.coverage:
             raise NoSurvey(f"the survey has no cells yet: {HOW_TO_START}")
-        if any(one.scans for one in findings.coverage):
-            findings.survey = load_current(store).survey
-    if findings.survey is None:
-        findings.problem = "the survey has no scans yet"
-        return findings
-    try:
-        findings.trained = fit_model(findings.survey, recipe.method, recipe.params, recipe.cleaning)
-    except WifilocError as error:
-        findings.problem = str(error)
+        try:
+            findings.trained = fit_site(store)
+            findings.survey = findings.trained.survey
+        except NoSurvey as error:
+            findings.problem = str(error)
+        except WifilocError as error:
+            findings.survey, findings.problem = Survey.load(store), str(error)
     return findings
 
 

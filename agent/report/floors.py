@@ -18,9 +18,10 @@ MOST_HEIGHT = 900
 MARGIN = 34
 RULER_HEIGHT = 44
 LEAST_SIDE_M = 8.0
-LEAST_DOT, MOST_DOT = 7, 46
+LEAST_DOT, MOST_DOT = 12, 46
 DOT_SHARE = 0.62  # of the distance to the next cell, which leaves the walls visible
 SPACING_SAMPLE = 50  # cells
+LEAST_CLOSE_UP_DOTS = 28  # across, so that a close-up still shows where on the floor it is
 MOST_ROOM_NAMES = 24  # more would hide the map
 
 
@@ -55,6 +56,14 @@ class Floor:
             if cell in shades:
                 groups[shades[cell]].append(cell)
         return [(shade, self.path(groups[shade])) for shade in sorted(groups)]
+
+    def close_up(self, cells: Iterable[Cell]) -> str:
+        """The viewBox round those cells that are on this floor, in the floor's own shape."""
+        points, whole = np.array([self.points[cell] for cell in cells if cell in self.points]), (WIDTH, self._depth)
+        low, high = points.min(axis=0) - MARGIN, points.max(axis=0) + MARGIN
+        size = np.multiply(whole, min(max(*(high - low) / whole, LEAST_CLOSE_UP_DOTS * self.dot / WIDTH), 1))
+        corner = np.clip((low + high - size) / 2, 0, whole - size)
+        return " ".join(f"{number:.0f}" for number in (*corner, *size))
 
     @property
     def room_names(self) -> list[tuple[str, int, int]]:

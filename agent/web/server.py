@@ -15,12 +15,14 @@ from aiohttp.http import HttpProcessingError
 
 from wifiloc.agent.settings import Settings
 from wifiloc.agent.sources import Wanted
-from wifiloc.agent.web import access, positions, view
+from wifiloc.agent.web import access, positions
 from wifiloc.agent.web.commands import Trainer
 from wifiloc.agent.web.live import Live
 from wifiloc.agent.web.routes import Routes
 from wifiloc.agent.web.surveyor import Surveyor
+from wifiloc.positioning.errors import NoSurvey
 from wifiloc.positioning.site import Site
+from wifiloc.positioning.store import Store
 
 log = logging.getLogger(__name__)
 # aiohttp would log a malformed request with its first line, which holds the token.
@@ -39,7 +41,10 @@ async def serve(
 ) -> None:
     """Until a signal. `ready` gets the token."""
     site, live, token = Site(settings.site), Live(), access.new_token()
-    view.view_json(site)  # a site that cannot be read should fail here, not on the phone
+    # A site that cannot be used should fail here, not on the phone.
+    site.create()
+    with suppress(NoSurvey), Store.open(site):
+        pass
     signals = _signals()
     async with AsyncExitStack() as stack:
         tasks: list[asyncio.Task[object]] = []

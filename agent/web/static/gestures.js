@@ -1,5 +1,7 @@
 // Taps, drags, pinches and the wheel, in an element's own pixels.
 
+import { distance } from "./geometry.js";
+
 const TAP_SLOP_PX = 9; // a finger rolls this far without meaning to drag
 const WHEEL_PX_PER_DOUBLING = 350;
 const WHEEL_LINE_PX = 30;
@@ -55,8 +57,4 @@ export function listen(element, { tap, pan, zoom }) {
     },
     { passive: false },
   );
-}
-
-export function distance(a, b) {
-  return Math.hypot(a[0] - b[0], a[1] - b[1]);
 }

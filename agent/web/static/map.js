@@ -1,6 +1,7 @@
 // The floor on a canvas. A "spot" is [x, y] in metres with +y up; a "point" is in the screen's pixels.
 
-import { distance, listen } from "./gestures.js";
+import { apply, clamp, extent, nearest, pictureMatrix, roundUp, spotOf, usualSpacing } from "./geometry.js";
+import { listen } from "./gestures.js";
 
 const SNAP_PX = 22; // half a fingertip
 const MARGIN_PX = { side: 22, top: 70, bottom: 80 }; // clear of the controls that float on the map
@@ -10,7 +11,6 @@ const MOST_ZOOM = 600;
 const LEAST_GRID_PX = 44;
 const LEAST_LABEL_PX = 56; // between neighbours, for their names to fit
 const MOST_LABEL_CHARS = 12;
-const NOMINAL_WIDTH_M = 30; // of a picture that has no scale yet
 
 export class FloorMap {
   #scene = { cells: [], plan: null, marks: null };
@@ -60,12 +60,12 @@ export class FloorMap {
     const spots = cells.map(spotOf);
     if (plan) {
       for (const x of [0, plan.width]) {
-        for (const y of [0, plan.height]) spots.push(apply(pictureMatrix(plan), [x, y]));
+        for (const y of [0, plan.height]) spots.push(apply(pictureMatrix(this.#scene), [x, y]));
       }
     }
     if (!spots.length) spots.push([0, 0], [LEAST_VIEW_M, LEAST_VIEW_M]);
     const [xs, ys] = [0, 1].map((axis) => extent(spots.map((spot) => spot[axis])));
-    const [width, height] = this.#size;
+    const [width, height] = (this.#size = [this.root.clientWidth, this.root.clientHeight]);
     const { side, top, bottom } = MARGIN_PX;
     const across = ([low, high]) => (plan ? high - low : Math.max(1.08 * (high - low), LEAST_VIEW_M));
     const free = [width - 2 * side, Math.max(height - top - bottom, height / 2)];
@@ -95,7 +95,7 @@ export class FloorMap {
   }
 
   pixelOf(spot) {
-    return apply(pictureMatrix(this.#scene.plan).inverse(), spot);
+    return apply(pictureMatrix(this.#scene).inverse(), spot);
   }
 
   #pan(right, down) {
@@ -154,7 +154,7 @@ export class FloorMap {
     const pen = this.canvas.getContext("2d");
     const styles = getComputedStyle(this.root);
     const colours = Object.fromEntries(
-      ["ink", "faint", "paper", "line", "live", "surveyed", "thin", "unsurveyed"].map((name) => [
+      ["pin", "faint", "paper", "line", "live", "surveyed", "thin", "unsurveyed"].map((name) => [
         name,
         styles.getPropertyValue(`--${name}`),
       ]),
@@ -174,7 +174,7 @@ export class FloorMap {
   #drawPicture(pen) {
     if (!this.#image.complete || !this.#image.naturalWidth) return;
     const { a, b, c, d, e, f } = new DOMMatrix([this.#zoom, 0, 0, -this.#zoom, ...this.#origin]).multiply(
-      pictureMatrix(this.#scene.plan),
+      pictureMatrix(this.#scene),
     );
     pen.save();
     pen.transform(a, b, c, d, e, f);
@@ -208,7 +208,12 @@ export class FloorMap {
       }
     }
     if (apart < LEAST_LABEL_PX) return;
-    Object.assign(pen, { font: `11px ${getComputedStyle(this.root).fontFamily}`, textAlign: "center", lineWidth: 3, lineJoin: "round" });
+    Object.assign(pen, {
+      font: `11px ${getComputedStyle(this.root).fontFamily}`,
+      textAlign: "center",
+      lineWidth: 3,
+      lineJoin: "round",
+    });
     Object.assign(pen, { fillStyle: colours.faint, strokeStyle: colours.paper });
     for (const [{ name }, [x, y]] of inView) {
       const label = name.length > MOST_LABEL_CHARS ? `${name.slice(0, MOST_LABEL_CHARS - 1)}…` : name;
@@ -231,48 +236,11 @@ export class FloorMap {
     pen.arc(x, y - 25, 12, 0.84 * Math.PI, 0.16 * Math.PI);
     pen.lineTo(x, y);
     pen.closePath();
-    Object.assign(pen, { fillStyle: colours.ink, strokeStyle: colours.paper, lineJoin: "round" });
+    Object.assign(pen, { fillStyle: colours.pin, strokeStyle: colours.paper, lineJoin: "round" });
     pen.stroke();
     pen.fill();
     disc(pen, [x, y - 25], 3, colours.paper, colours.paper);
   }
-}
-
-export function spotOf({ x, y }) {
-  return [x, y];
-}
-
-export function nearest(cells, [x, y], within = Infinity) {
-  let best = null;
-  for (const cell of cells) {
-    const metres = Math.hypot(cell.x - x, cell.y - y);
-    if (metres < within) [best, within] = [cell, metres];
-  }
-  return best;
-}
-
-// From a picture's pixels to spots.
-function pictureMatrix({ placement, width, height }) {
-  const nominal = NOMINAL_WIDTH_M / width;
-  const { scale, x, y, angle } = placement ?? { scale: nominal, x: 0, y: height * nominal, angle: 0 };
-  return new DOMMatrix().translate(x, y).rotate(angle).scale(scale, -scale);
-}
-
-function apply(matrix, [x, y]) {
-  return spotOf(matrix.transformPoint({ x, y }));
-}
-
-// The median distance to the next cell, from a sample.
-function usualSpacing(cells) {
-  const stride = Math.ceil(cells.length / 25);
-  const gaps = cells
-    .filter((_, index) => index % stride === 0)
-    .map((cell) => {
-      const others = cells.filter((other) => other.x !== cell.x || other.y !== cell.y);
-      return others.length ? distance(spotOf(cell), spotOf(nearest(others, spotOf(cell)))) : Infinity;
-    })
-    .sort((a, b) => a - b);
-  return gaps[gaps.length >> 1] ?? Infinity;
 }
 
 function disc(pen, point, radius, fillStyle, strokeStyle) {
@@ -281,18 +249,4 @@ function disc(pen, point, radius, fillStyle, strokeStyle) {
   Object.assign(pen, { fillStyle, strokeStyle });
   pen.fill();
   pen.stroke();
-}
-
-// To 1, 2 or 5 times a power of ten.
-function roundUp(value) {
-  const power = Math.floor(Math.log10(value));
-  return [1, 2, 5, 10].map((digit) => Number(`${digit}e${power}`)).find((round) => round >= value);
-}
-
-function extent(values) {
-  return values.reduce(([low, high], value) => [Math.min(low, value), Math.max(high, value)], [Infinity, -Infinity]);
-}
-
-function clamp(value, low, high) {
-  return Math.min(Math.max(value, low), high);
 }

@@ -1,8 +1,9 @@
 // What each tap does.
 
 import { $ } from "./dom.js";
+import { nearest, spotOf } from "./geometry.js";
 import { call, follow } from "./link.js";
-import { FloorMap, nearest, spotOf } from "./map.js";
+import { FloorMap } from "./map.js";
 import { showSheet } from "./sheet.js";
 import { cellOf, fix, freeName, onFloor, plan, rooms, setFloor, setSite, state, visiting } from "./state.js";
 
@@ -38,12 +39,12 @@ function handler(action) {
 }
 
 async function post(path, body) {
-  state.waiting = true;
+  Object.assign(state, { waiting: true, uploading: body instanceof Blob });
   show();
   try {
     return await call("POST", path, body);
   } finally {
-    state.waiting = false;
+    state.waiting = state.uploading = false;
   }
 }
 
@@ -104,7 +105,11 @@ function tapped(spot, cell) {
     else if (task?.kind === "aligning") await align(task, spot, cell);
     else if (plan() && !plan().placement) placePlan();
     else if (cell) pickCell(cell);
-    else pick(null, spot.map((metres) => Math.round(100 * metres) / 100));
+    else
+      pick(
+        null,
+        spot.map((metres) => Math.round(100 * metres) / 100),
+      );
   })();
 }
 
@@ -138,7 +143,8 @@ const clicks = {
   "close-new-floor": () => $("new-floor").close(),
   "first-plan": () => $("picture").click(),
   "load-plan": () => $("picture").click(),
-  "remove-plan": () => confirm("Remove the picture of this floor? Its cells and scans stay.") && post("remove-plan", state.floor),
+  "remove-plan": () =>
+    confirm("Remove the picture of this floor? Its cells and scans stay.") && post("remove-plan", state.floor),
   measure: () => placePlan("measuring"),
   align: () => placePlan("aligning"),
   report: () => window.open("report", "_blank", "noreferrer"),
@@ -196,10 +202,15 @@ const submissions = {
 
   "new-floor"() {
     const typed = $("new-place-name").value.trim().normalize();
-    const alike = [...state.site.cells, ...state.site.plans].find((one) => one.place.toLowerCase() === typed.toLowerCase());
+    const alike = [...state.site.cells, ...state.site.plans].find(
+      (one) => one.place.toLowerCase() === typed.toLowerCase(),
+    );
     $("new-floor").close();
     state.floorChosen = true;
-    goTo({ place: alike?.place ?? typed, floor: $("new-floor-number").value ? Number($("new-floor-number").value) : null });
+    goTo({
+      place: alike?.place ?? typed,
+      floor: $("new-floor-number").value ? Number($("new-floor-number").value) : null,
+    });
   },
 };
 
@@ -227,6 +238,7 @@ for (const [type, actions] of Object.entries({ click: clicks, submit: submission
 document.addEventListener("submit", (event) => event.target.parentElement === $("menu") || event.preventDefault());
 $("menu").addEventListener("click", ({ target }) => target === $("menu") && target.close());
 for (const button of document.querySelectorAll(".cancel")) button.onclick = handler(() => (state.task = null));
+$("advice").open = $("map").offsetParent.offsetLeft > 0; // beside the map, there is room for it
 
 follow(
   async (live) => {

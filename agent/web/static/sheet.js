@@ -3,7 +3,13 @@
 import { $, count, element, fill, isolated, sentence, tell } from "./dom.js";
 import { cellOf, fix, floorKey, floors, onFloor, plan, rooms, state, visiting } from "./state.js";
 
-const STATES = { unknown: "Not sure where", "no-model": "No position yet", "no-radio": "No radio", stale: "Waiting for a scan" };
+const STATES = {
+  unknown: "Not sure where",
+  "no-model": "No position yet",
+  "no-radio": "No radio",
+  stale: "Waiting for a scan",
+};
+const SPOT_NAME = /^-?[\d.]+,-?[\d.]+(@-?\d+)?$/; // of a cell that was named for its coordinates
 const ALIGN_STEPS = [
   "Tap a cell whose spot you can find on the plan.",
   "Now tap where that cell really is on the plan.",
@@ -17,13 +23,15 @@ export function showSheet() {
   tell("error", sentence(state.error));
   if (!state.site || !state.live) return;
   const { position, notice } = state.live;
-  tell("notice", position?.state === "no-radio" ? sentence(position.reason) : notice);
+  // A visit gives its own warning of a missing radio.
+  tell("notice", position?.state === "no-radio" && !visiting() ? sentence(position.reason) : notice);
   const shown = visiting() ? "visiting" : (state.task?.kind ?? "idle");
   for (const [id, show] of Object.entries({ idle, picked, visiting: progress, measuring, aligning })) {
     $(id).hidden = id !== shown;
     if (id === shown) show(state.task);
   }
-  for (const button of document.querySelectorAll("aside .primary, #undo, #stop, #train")) button.disabled = state.waiting;
+  for (const button of document.querySelectorAll("aside .primary, #undo, #stop, #train"))
+    button.disabled = state.waiting;
   showControls();
   showRooms();
   showModel();
@@ -36,11 +44,12 @@ function showPosition() {
   if (!here) {
     const surveyed = state.site?.cells.some((cell) => cell.scans);
     const reason = position?.state === "no-model" && !surveyed ? "Survey a few spots first" : position?.reason;
-    tell("where-name", state.lost ? "Not connected" : (STATES[position?.state] ?? "Connecting…"));
+    tell("where-name", state.lost ? "Not connected" : STATES[position?.state ?? "stale"]);
     $("where-detail").textContent = reason ?? "";
     return;
   }
-  tell("where-name", here.room ?? `Cell ${here.cell}`);
+  const unnamed = here.x !== undefined && SPOT_NAME.test(here.cell);
+  tell("where-name", here.room ?? (unnamed ? `At ${coordinates([here.x, here.y])}` : `Cell ${here.cell}`));
   $("where-detail").textContent = [
     here.radius !== undefined && `within ${here.radius.toFixed(1)} m`,
     here.confidence !== undefined && `${Math.round(100 * here.confidence)}% sure`,
@@ -56,18 +65,22 @@ function idle() {
   const done = cells.filter((cell) => cell.scans).length;
   const unscaled = onMap && plan() && !plan().placement;
   const blank = onMap && !plan() && !cells.length;
-  tell("hint", unscaled ? "The plan needs a scale" : onMap ? "Tap where you stand" : `${cells.length ? "Tap" : "Add"} the room you are in`);
+  const step = onMap ? "Tap where you stand" : `${cells.length ? "Tap" : "Add"} the room you are in`;
+  tell("hint", state.uploading ? "Loading the plan…" : unscaled ? "The plan needs a scale" : step);
   tell(
     "coverage",
     cells.length
       ? `${done.toLocaleString("en")} of ${count(cells.length, onMap ? "cell" : "room")} surveyed`
       : blank
         ? "Use the grid as it is, or load a floor plan. If knowing the room is enough, choose Rooms."
-        : "Each takes about a minute.",
+        : "Nothing is surveyed here yet.",
   );
   $("legend").hidden = !onMap || cells.every((cell) => cell.coverage === "surveyed");
   $("first-plan").hidden = !blank;
-  tell("next", unscaled ? "Set the scale" : cells.some((cell) => !cell.scans && onFloor(cell)) && "Next unsurveyed cell");
+  tell(
+    "next",
+    unscaled ? "Place the plan" : cells.some((cell) => !cell.scans && onFloor(cell)) && "Next unsurveyed cell",
+  );
 
   const { visit } = state.live;
   $("outcome").hidden = !visit;
@@ -80,8 +93,8 @@ function idle() {
 }
 
 function picked({ cell, spot }) {
-  tell("picked-title", cell ? capital(cellName(cell)) : spot ? "A new cell" : "A new room");
-  const facts = [cell?.room && isolated(cell.room), spot && `at ${spot.map((metres) => metres.toFixed(1)).join(", ")} m`];
+  tell("picked-title", cell ? cellName(cell, "Cell") : spot ? "A new cell" : "A new room");
+  const facts = [cell?.room && isolated(cell.room), spot && `at ${coordinates(spot)}`];
   tell("picked-detail", [...facts, cell && scansOf(cell)].filter(Boolean).join(" · "));
   $("new-cell").hidden = $("cell-name").disabled = Boolean(cell);
   $("room-field").hidden = !spot;
@@ -93,7 +106,10 @@ function progress() {
   tell("visit-title", `Surveying ${isolated(cellName(cellOf(visit.cell)))}`);
   tell("visit-advice", visit.advice);
   $("visit-progress").value = visit.target ? visit.kept / visit.target : 0;
-  tell("visit-count", visit.target ? `${visit.kept} of ${count(visit.target, "scan")} · ${count(visit.aps, "AP")} heard` : "Scanning…");
+  tell(
+    "visit-count",
+    visit.target ? `${visit.kept} of ${count(visit.target, "scan")} · ${count(visit.aps, "AP")} heard` : "Scanning…",
+  );
   showNotes("visit-notes", visit);
 }
 
@@ -129,8 +145,10 @@ function showControls() {
   fill("floor", choices, (floor) => new Option(capital(floorName(floor)), floorKey(floor)));
   $("floor").hidden = choices.length < 2;
   if ($("floor").value !== floorKey(state.floor)) $("floor").value = floorKey(state.floor);
-  $("measure").hidden = $("remove-plan").hidden = !plan();
+  $("remove-plan").hidden = !plan();
   $("align").hidden = !plan() || state.cells.length < 2;
+  // A scale alone would leave the cells on the wrong spots of a new picture.
+  $("measure").hidden = !plan() || (!plan().placement && !$("align").hidden);
   $("report").hidden = !state.site.cells.length;
 }
 
@@ -156,15 +174,20 @@ function showModel() {
   const { accuracy, untrained } = state.site;
   const outdated = untrained && (error ? `Not trained. ${sentence(error)}` : "The model lacks the latest changes.");
   const quiet = Boolean(state.task || visiting());
-  $("model").parentElement.hidden = quiet || !(running || outdated || accuracy);
-  tell("model", running ? "Training…" : outdated || (accuracy && `Expect: ${accuracy}.`));
+  $("model").parentElement.hidden = quiet || !(running || outdated);
+  tell("model", running ? "Training…" : outdated);
   $("train").hidden = running || !untrained;
-  $("advice").hidden = quiet || !lines.length;
-  fill("advice-lines", lines, (line) => element("p", line));
+  const advice = lines.length || !accuracy ? lines : [`Expect: ${accuracy}.`];
+  $("advice").hidden = quiet || running || !advice.length;
+  fill("advice-lines", advice, (line) => element("p", line));
 }
 
-function cellName({ name, x }) {
-  return x === null ? name : `cell ${name}`;
+function coordinates(spot) {
+  return `${spot.map((metres) => metres.toFixed(1)).join(", ")} m`;
+}
+
+function cellName({ name, x }, word = "cell") {
+  return x === null ? name : `${word}\u00a0${name}`;
 }
 
 function scansOf({ scans }) {
@@ -176,5 +199,5 @@ function floorName({ place, floor }) {
 }
 
 function capital(text) {
-  return text.replace(/^(cell|floor|main)\b/, (word) => word[0].toUpperCase() + word.slice(1));
+  return text.replace(/^(floor|main)\b/, (word) => word[0].toUpperCase() + word.slice(1));
 }

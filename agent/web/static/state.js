@@ -11,6 +11,7 @@ export const state = {
   cells: [], // those on the map
   task: null, // what the user is in the middle of: picked, measuring or aligning
   waiting: false, // for the answer to a request
+  uploading: false,
 };
 
 export function setSite(site) {

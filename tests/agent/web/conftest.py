@@ -131,8 +131,9 @@ def run_daemon(device, site, socket_path):
 
 
 @pytest.fixture
-def start_web(spawn):
+def start_web(spawn, socket_path, monkeypatch):
     """Starts `wifiloc web` on a free port. `before` are the flags in front of the command."""
+    monkeypatch.setenv("TMPDIR", str(socket_path.parent))  # a killed server leaves its own daemon's folder behind
     return lambda *words, before=(): Server(spawn(*before, "web", "--port", 0, *words))
 
 

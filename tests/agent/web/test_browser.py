@@ -168,7 +168,7 @@ def test_a_plan_is_lined_up_with_cells_and_rescaled_only_with_consent(phone, sit
     load_picture(phone, picture())
     expect(phone.locator("#aligning")).to_be_visible()
     phone.tap("#zoom-fit")
-    # Until it is placed, a picture is shown 30 m wide, so the cells are on its corners.
+    # Until it is placed, a picture just covers the cells, so they are on its corners.
     for point in [on_picture(phone, *shares) for shares in ((0, 1), (0.25, 0.75), (1, 0), (0.75, 0.25))]:
         tap(phone, point)
     expect(phone.locator("#hint")).to_have_text("Tap where you stand")

@@ -44,6 +44,15 @@ def test_a_daemon_of_another_site_lends_its_scans_but_not_its_positions(surveyed
     start_web().until(in_room("lobby"))
 
 
+def test_a_site_that_cannot_be_used_fails_before_an_address_is_printed(site, wifiloc):
+    site.create()
+    site.survey_path.write_text("not a survey" * 100)
+    for folder, cause in ((site.folder, "not a database"), (site.survey_path, "is a file")):
+        done = wifiloc("--site", folder, "web", "--port", 0, "--scanner", "simulated", status=1)
+        assert cause in done.stderr
+        assert not done.stdout
+
+
 def test_stop_needs_no_scan_and_one_visit_runs_at_a_time(server, device):
     device.silent = True
     server.do("visit", {"name": "a"})
