@@ -13,7 +13,7 @@ from wifiloc.positioning.coverage import is_thin
 from wifiloc.positioning.methods.base import HeldOut
 from wifiloc.positioning.survey import Survey
 
-FAR_M = 6.0  # Wi-Fi cannot be expected to tell closer cells apart
+FAR_M = 8.0  # Wi-Fi cannot be expected to tell closer cells apart
 FAR_MEDIANS = 3.0  # nor, in a sparse survey, cells within this many times its median error
 LEAST_MISSES = 2  # one wrong answer is chance
 LEAST_SHARE = 0.15  # of a cell's held-out scans

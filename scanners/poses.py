@@ -44,6 +44,13 @@ def heard_before_end(scan: Scan) -> float:
     return fmean(ages) if ages else (scan.duration or 0) / 2
 
 
+def heard_at(scan: Scan, pose: Pose) -> Scan:
+    """The scan at the spot where it was heard. Its fresh readings lose their ages, or training would move it again."""
+    oldest = oldest_fresh_age(scan.duration)
+    aps = [ap if ap.age is None or ap.age > oldest else replace(ap, age=None) for ap in scan.aps]
+    return replace(scan, x=pose.x, y=pose.y, aps=aps)
+
+
 def between(start: Pose, end: Pose, time: float) -> Pose:
     """Where an even pace along the straight line is at `time`, to the centimetre."""
     share = min(max((time - start.time) / (end.time - start.time), 0), 1) if end.time > start.time else 0
@@ -87,7 +94,7 @@ def place_by_poses(scans: Iterable[Scan], poses_path: Path, skipped: Counter[str
         else:
             placed = True
             floor = scan.floor if pose.floor is None else pose.floor
-            yield replace(scan, cell=None, x=pose.x, y=pose.y, floor=floor, room=pose.room or scan.room)
+            yield replace(heard_at(scan, pose), cell=None, floor=floor, room=pose.room or scan.room)
     if missed and not placed:
         raise BadInput(
             f"{poses_path}: no scan falls among its poses, from {_moment(times[0])} to {_moment(times[-1])}; {missed}"

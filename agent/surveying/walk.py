@@ -5,8 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Collection
 
-from msgspec.structs import replace
-
 from wifiloc.agent.settings import Settings
 from wifiloc.agent.surveying.radio_watch import RadioWatch
 from wifiloc.agent.surveying.visit import labelled, new_visit
@@ -18,7 +16,7 @@ from wifiloc.positioning.intake import Tally, add_scans
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site import Site
 from wifiloc.positioning.store import Store
-from wifiloc.scanners.poses import FASTEST_M_S, Pose, between, heard_before_end
+from wifiloc.scanners.poses import FASTEST_M_S, Pose, between, heard_at, heard_before_end
 
 METRES_A_SWEEP = 3.0  # the pace to ask for: a sweep's readings then come from about one cell
 IN_CELL_M = 1.5  # a scan this close to a planned cell belongs to it; others get a cell named for their spot
@@ -70,7 +68,7 @@ class Walk:
             scans = []
             for ended, scan in self.heard:
                 pose = between(*path, ended - heard_before_end(scan))
-                scans.append(replace(labelled(scan, self._cell_at(pose, on_floor), visit), x=pose.x, y=pose.y))
+                scans.append(heard_at(labelled(scan, self._cell_at(pose, on_floor), visit), pose))
             return add_scans(store, scans, allow_nomap=self._settings.allow_nomap)
 
     def _cell_at(self, pose: Pose, planned: Collection[Cell]) -> Cell:

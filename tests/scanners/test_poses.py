@@ -3,7 +3,9 @@ from collections import Counter
 import pytest
 
 from wifiloc.positioning.errors import BadInput
+from wifiloc.positioning.methods.radiomap.spots import Spots
 from wifiloc.positioning.scan import Reading, Scan
+from wifiloc.positioning.survey import Survey
 from wifiloc.scanners import poses
 
 STRAIGHT = "time,x,y\n100,0,0\n110,10,-20\n"
@@ -27,6 +29,14 @@ def place(tmp_path):
 def test_a_scan_lies_where_its_fresh_readings_were_heard(place):
     scans = at(105), at(108, duration=4), at(108, 3, 5, 30, duration=6), at(112, 3, duration=4)
     assert place(STRAIGHT, *scans)[0] == [(5, -10, None), (6, -12, None), (4, -8, None), (9, -18, None)]
+
+
+def test_training_does_not_move_a_placed_scan_back_a_second_time(tmp_path):
+    (path := tmp_path / "poses.csv").write_text("time,x,y\n100,0,0\n140,40,0\n")
+    scans = [at(time, 1, 3, 30, duration=4) for time in (104, 108, 112, 116)]
+    survey = Survey.from_scans(poses.place_by_poses(scans, path, Counter()))
+    assert len(survey.aps) == 2
+    assert sorted(Spots(survey).xy[:, 0]) == [2, 6, 10, 14]
 
 
 def test_poses_may_come_in_any_order_from_any_spreadsheet(place):
