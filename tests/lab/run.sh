@@ -1,0 +1,16 @@
+#!/bin/bash
+# `make lab`: builds a guest with simulated radios and runs the tests marked `lab` in it. Arguments go to pytest.
+# With `-- COMMAND...` it runs that in the guest instead. Logs are left in $LAB/results.
+set -euo pipefail
+[ "$(id -u)" = 0 ] || exec sudo --preserve-env=LAB "$0" "$@" # for building a Debian root
+HERE=$(dirname "$(realpath "$0")")
+export LAB=${LAB:-/var/tmp/wifiloc-lab}
+"$HERE/needs.sh" qemu-system-x86 mmdebstrap cpio e2fsprogs kmod xz-utils
+"$HERE/build.sh"
+if [ "${1:-}" = -- ]; then
+  shift
+  exec "$HERE/boot.sh" "$@"
+fi
+# The other tests' fixtures would hide the service from these.
+exec "$HERE/boot.sh" /opt/wifiloc/bin/pytest tests/lab --confcutdir tests/lab -m lab -v -p no:cacheprovider \
+  --timeout 1200 --tb short "$@"
