@@ -83,12 +83,14 @@ def _frames(source: Source) -> Iterator[tuple[float, bytes]]:
     from scapy.utils import RawPcapNgReader, RawPcapReader
 
     logging.getLogger("scapy.runtime").setLevel(logging.ERROR)  # it warns of what is reported here
-    stream, number = _Guarded(source.stream), 0
+    stream, number = _Watched(source.stream), 0
     try:
         reader: Any = RawPcapReader(stream)  # type: ignore[arg-type]
         next_generation = isinstance(reader, RawPcapNgReader)
         for frame, about in reader:
             if stream.cut_short:
+                if not next_generation:  # scapy reads such a frame in pieces
+                    _check_claim(about.caplen)
                 break
             number += 1
             if (about.linktype if next_generation else reader.linktype) != RADIOTAP:
@@ -108,19 +110,21 @@ def _frames(source: Source) -> Iterator[tuple[float, bytes]]:
         raise BadInput(f"the capture is damaged after frame {number}")
 
 
-class _Guarded:
-    """Holds scapy's reads to a limit, and keeps it from hiding a failure."""
+class _Watched:
+    """Notes a read that the file's end cut short, which scapy does not tell from a clean end."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self.cut_short = False
         self._stream = stream
 
     def read(self, size: int) -> bytes:
-        if size > MAX_BLOCK_BYTES:
-            raise BadInput(f"the capture is damaged: a frame claims {size:,} bytes")
-        try:
-            data = self._stream.read(size)
-        except OSError as error:
-            raise BadInput(error.strerror) from None
+        _check_claim(size)
+        data = self._stream.read(size)
         self.cut_short |= 0 < len(data) < size
         return data
+
+
+def _check_claim(size: int) -> None:
+    """A damaged length would swallow the rest of the capture, and pass for a last frame that was cut short."""
+    if size > MAX_BLOCK_BYTES:
+        raise BadInput(f"the capture is damaged: a frame claims {size:,} bytes")

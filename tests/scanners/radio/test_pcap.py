@@ -1,3 +1,4 @@
+import gzip
 import struct
 import subprocess
 import sys
@@ -106,6 +107,14 @@ def test_a_capture_killed_in_mid_frame_keeps_what_came_before(read, beacon, writ
     assert (len(scan.aps), skipped) == (1, {"frames cut short": 1})
 
 
+@pytest.mark.parametrize("write", [pcap, pcapng])
+def test_damage_to_a_compressed_capture_is_not_taken_for_its_end(read, beacon, write):
+    packed = gzip.compress(write([(step / 100, beacon(step % 50)) for step in range(5000)]))
+    for content, cause in [(packed[:-100], "cut short"), (packed[:-8] + bytes(8), "compressed file is damaged")]:
+        with pytest.raises(BadInput, match=cause):
+            read(content)
+
+
 def test_a_capture_that_is_of_no_use_says_why(read, beacon):
     frames = [(0, beacon())] * 3
     broken = bytearray(pcapng(frames))
@@ -116,7 +125,8 @@ def test_a_capture_that_is_of_no_use_says_why(read, beacon):
         (pcap([(0, beacon(dbm=0))]), "no signal strength in dBm"),
         (pcap([])[:10], "damaged"),
         (broken, "damaged after frame 1"),
-        (pcapng([]) + struct.pack("<II", 6, 1 << 31), "damaged"),
+        (pcapng(frames) + struct.pack("<II", 6, 1 << 31) + pcapng(frames), "a frame claims"),
+        (pcap(frames) + struct.pack("<4I", START, 0, 1 << 31, 60) + pcap(frames), "a frame claims"),
     ]:
         with pytest.raises(BadInput, match=cause):
             read(content)
