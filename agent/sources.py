@@ -35,6 +35,11 @@ class Wanted(NamedTuple):
     speed: float = math.inf
     loop: bool = False
 
+    @property
+    def names_a_source(self) -> bool:
+        """If not, a running daemon's scans will do."""
+        return bool(self.replay or self.scanner or self.interface or self.active is not None)
+
     def scanner_name(self, settings: Settings) -> str:
         return "replay" if self.replay else self.scanner or settings.scanner or scanners.DEFAULT
 
@@ -56,6 +61,11 @@ class Source(NamedTuple):
     live: bool  # it hears the real surroundings
     daemon: bool = False
 
+    def refuse_made_up_daemon(self, socket: Path) -> None:
+        """Its scans must not get into a survey by accident."""
+        if self.daemon and not self.live:
+            raise WifilocError(f"{self.name} is not hearing real Wi-Fi: stop it, or name it with --socket {socket}")
+
 
 @contextmanager
 def open_source(settings: Settings, wanted: Wanted, notify: Callable[[str], None]) -> Iterator[Source]:
@@ -70,7 +80,7 @@ def open_source(settings: Settings, wanted: Wanted, notify: Callable[[str], None
 
     with ExitStack() as stack:
         client = None
-        if not (wanted.scanner or wanted.interface or wanted.active is not None):
+        if not wanted.names_a_source:
             try:
                 client = stack.enter_context(Client(settings.socket))
             except NoDaemon:

@@ -14,7 +14,7 @@ from wifiloc.positioning.cell import UNNAMED_PLACE, Cell
 from wifiloc.positioning.evaluation.marking import error_of
 from wifiloc.positioning.history import undoable
 from wifiloc.positioning.intake import add_scans
-from wifiloc.positioning.outdated import FIRST_CHECK_SETTING
+from wifiloc.positioning.outdated import CHECK_SUFFIX
 from wifiloc.positioning.position import Position
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.store import Store
@@ -53,7 +53,7 @@ def judge(position: Position, cell: Cell) -> Check:
     elif error in (None, math.inf) and (position.room is None or position.room != cell.effective_room):
         fault = "another room"
     metres = None if error is None or error == math.inf else round(error, 2)
-    return Check(time=time.time(), visit=secrets.token_hex(8), cell=cell, error=metres, fault=fault)
+    return Check(time=time.time(), visit=secrets.token_hex(8) + CHECK_SUFFIX, cell=cell, error=metres, fault=fault)
 
 
 def threshold_of(store: Store, summary: Summary) -> float:
@@ -82,10 +82,8 @@ def keep(store: Store, check: Check, scans: Sequence[Scan], allow_nomap: Collect
     labels = {"place": cell.place or None, "cell": cell.name, "room": cell.room, "floor": cell.floor}
     labelled = [replace(scan, **labels, x=cell.x, y=cell.y, visit=check.visit) for scan in scans]
     with store.writing(outdates_model=False):
-        revision = store.revision
         with undoable(store, f"the check of cell {cell.label}", visit=check.visit):
             added = add_scans(store, labelled, allow_nomap=allow_nomap, pending=True).added
-        store.put("revision", revision)  # `undoable` takes every visit for one to train on
         if added:
             store.put(CHECKS_SETTING, [*(store.get(CHECKS_SETTING, list[Check]) or []), check][-REMEMBERED_CHECKS:])
     return added
@@ -108,8 +106,4 @@ def calls_for_retraining(recent: Sequence[Check], threshold: float) -> bool:
 def learn(store: Store) -> int:
     """Let training use the scans of all checks so far. Returns their number."""
     with store.writing():
-        rows = store.db.execute("UPDATE scans SET pending = 0 WHERE pending AND NOT removed RETURNING seq").fetchall()
-        if rows:
-            first = min(rows)[0]
-            store.put(FIRST_CHECK_SETTING, min(store.get(FIRST_CHECK_SETTING, int) or first, first))
-    return len(rows)
+        return store.db.execute("UPDATE scans SET pending = 0 WHERE pending AND NOT removed").rowcount

@@ -10,11 +10,12 @@ from wifiloc.positioning.survey import Survey
 
 
 def expected_accuracy(survey: Survey, held_out: HeldOut) -> Expected | None:
-    if not len(held_out.rows):
+    """None where it would say nothing, as with one cell, which is always the answer."""
+    if not len(held_out.rows) or len(survey.cells) < 2:
         return None
     expected = Expected(split=held_out.split, optimistic=held_out.optimistic, scans=len(held_out.rows))
     errors = np.hypot(*(held_out.xy - survey.xy[held_out.rows]).T)
-    if len(errors := errors[np.isfinite(errors)]):
+    if len(errors := errors[np.isfinite(errors)]) and sum(cell.x is not None for cell in survey.cells) > 1:
         expected.mean_error = float(errors.mean())
         expected.median_error, expected.p90_error = np.quantile(errors, [0.5, 0.9]).tolist()
     cells = survey.cells
@@ -26,4 +27,5 @@ def expected_accuracy(survey: Survey, held_out: HeldOut) -> Expected | None:
     if len({cell.floor for cell in cells} - {None}) > 1:
         floors = [(a.place, a.floor) == (b.place, b.floor) for a, b in pairs if a.floor is not None]
         expected.right_floor = float(np.mean(floors)) if floors else None
-    return expected
+    figures = expected.mean_error, expected.right_room, expected.right_floor
+    return expected if any(figure is not None for figure in figures) else None

@@ -37,7 +37,7 @@ class Change(NamedTuple):
 def undoable(store: Store, what: str, *, visit: str | None = None) -> Iterator[None]:
     """One transaction that `undo` can take back. With a `visit`, it and later ones only add that visit's scans."""
     db = store.db
-    with store.writing() if visit else store.editing():
+    with store.writing(outdates_model=False) if visit else store.editing():
         cells = {row[0]: row for row in db.execute(_CELLS)}
         scans = set() if visit else set(db.execute(_SCANS))
         changes = db.total_changes

@@ -8,10 +8,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.checks import CHECKS_SETTING, THRESHOLD_SETTING
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.floorplans import copy_missing_plans
 from wifiloc.positioning.geo import ANCHORS_SETTING, Anchor
 from wifiloc.positioning.intake import Intake, Tally, revive_cells_with_scans
+from wifiloc.positioning.recipe import RECIPE_SETTING
 from wifiloc.positioning.site import Site
 from wifiloc.positioning.store import Store
 
@@ -49,6 +51,8 @@ def merge_site(store: Store, other: Site, *, place: str | None = None, allow_nom
         if place is not None and len(places := {cell.place for cell in theirs.cells().values()}) > 1:
             raise WifilocError(f"{other.folder} has {len(places)} places, which cannot become one: leave out --place")
         with store.editing():
+            if not store.counts().scans:  # a site in use keeps its own method
+                _copy_missing_settings(store, theirs)
             tally = _Merge(store, theirs, place, allow_nomap).run()
             _copy_missing_anchors(store, theirs, place)
             copy_missing_plans(store, theirs, place)
@@ -111,6 +115,12 @@ def _standings(store: Store) -> dict[str, _Standing]:
            FROM scans JOIN cells ON cells.id = cell"""
     )
     return {row[0]: _Standing(*row[1:]) for row in rows}
+
+
+def _copy_missing_settings(store: Store, theirs: Store) -> None:
+    keys = RECIPE_SETTING, THRESHOLD_SETTING, CHECKS_SETTING
+    rows = theirs.db.execute("SELECT key, value FROM settings WHERE key IN (?, ?, ?)", keys)
+    store.db.executemany("INSERT OR IGNORE INTO settings VALUES (?, ?)", rows)
 
 
 def _copy_missing_anchors(store: Store, theirs: Store, place: str | None) -> None:

@@ -1,6 +1,6 @@
 """Letting new scans outweigh outdated ones, for any method, by choosing what it is trained on.
 
-Nothing is stored but where the checks began, and nothing is deleted: removing a mistaken check undoes its effect.
+Nothing is stored for it, and nothing is deleted: removing a mistaken check undoes its effect.
 """
 
 from __future__ import annotations
@@ -13,9 +13,9 @@ from wifiloc.positioning.errors import NoSurvey
 from wifiloc.positioning.levels import Floats, Ints, Mask
 from wifiloc.positioning.store import Store
 from wifiloc.positioning.subsets import with_aps
-from wifiloc.positioning.survey import Survey
+from wifiloc.positioning.survey import TRAINED_ON, Survey
 
-FIRST_CHECK_SETTING = "first_learned_check"  # the `seq` of its first scan
+CHECK_SUFFIX = "-check"  # ends the visit id of a check, so that merges and exports carry what it was
 
 FAINT_DBM = -88.0  # fainter APs come and go, so they count as this loud, as do unheard ones
 HEARD_SHARE = 0.3  # of a visit's scans; an AP that is heard less often is not in range
@@ -51,10 +51,11 @@ def load_current(store: Store) -> Current:
     """The survey to train on."""
     with store.reading():
         survey = Survey.load(store)
-        if (first := store.get(FIRST_CHECK_SETTING, int)) is None:
+        first_check = f"SELECT min(seq) FROM scans WHERE {TRAINED_ON} AND visit GLOB '*{CHECK_SUFFIX}'"
+        if (first := store.db.execute(first_check).fetchone()[0]) is None:
             return Current(survey, {})
         try:
-            later = len(Survey.load(store, f"NOT removed AND NOT pending AND seq >= {first:d}"))
+            later = len(Survey.load(store, f"{TRAINED_ON} AND seq >= {first:d}"))
         except NoSurvey:
             later = 0
     return without_outdated(survey, len(survey) - later)

@@ -44,6 +44,8 @@ class Store:
             raise NoSurvey(f"{site.folder} has no survey yet: {HOW_TO_START}")
         if not os.access(path, os.R_OK):
             raise WifilocError(f"{path}: permission denied; `wifiloc doctor` says how to get it")
+        if create and not (os.access(path, os.W_OK) and os.access(site.folder, os.W_OK)):  # before any time is spent
+            raise WifilocError(f"{site.folder} is read-only for you; `wifiloc doctor` says why")
         try:
             with closing(sqlite3.connect(path, timeout=BUSY_WAIT_S, isolation_level=None)) as db:
                 store = cls(db)

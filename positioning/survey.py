@@ -21,6 +21,8 @@ from wifiloc.positioning.store import HOW_TO_START, Store
 
 Numbers = NDArray[np.int32]
 
+TRAINED_ON = "NOT removed AND NOT pending"
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -91,7 +93,7 @@ class Survey:
             return Survey.load(store)
 
     @staticmethod
-    def load(store: Store, where: str = "NOT removed AND NOT pending") -> Survey:
+    def load(store: Store, where: str = TRAINED_ON) -> Survey:
         """The scans to train on. `where` is SQL over `scans`."""
         with store.reading():
             rows = store.db.execute(

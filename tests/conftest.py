@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -95,13 +96,12 @@ def wifiloc():
 
 
 @pytest.fixture
-def spawn():
-    """Starts the command in the background, with pipes. It is killed when the test ends."""
+def background():
+    """Starts a program. It is killed when the test ends."""
     started = []
 
     def start(*words, **options):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        started.append(subprocess.Popen([COMMAND, *map(str, words)], **pipes | options))
+        started.append(subprocess.Popen(list(map(str, words)), **{"text": True} | options))
         return started[-1]
 
     yield start
@@ -109,6 +109,12 @@ def spawn():
         process.kill()
         with process:
             process.wait()
+
+
+@pytest.fixture
+def spawn(background):
+    """Starts the command in the background, with pipes."""
+    return partial(background, COMMAND, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 
 
 @pytest.fixture

@@ -129,7 +129,8 @@ def test_a_read_only_site_locates_and_refuses_changes(surveyed, building, wifilo
         assert len(wifiloc("export", preexec_fn=without_roots_override).stdout.splitlines()) == 256
         for words in (["import", trace, "--cell", "new"], ["survey", "--cell", "new", "--replay", trace], ["train"]):
             done = wifiloc(*words, status=1, preexec_fn=without_roots_override)
-            assert str(surveyed.folder) in done.stderr.splitlines()[-1]
+            (message,) = done.stderr.splitlines()  # before it asks the user to walk about
+            assert str(surveyed.folder) in message
     finally:
         surveyed.folder.chmod(0o700)
     assert contents(surveyed) == before

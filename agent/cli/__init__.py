@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import signal
 import sys
@@ -62,6 +63,8 @@ def wifiloc(site: Path | None, socket: Path | None) -> None:
 def main() -> None:
     # A second BLAS thread gains nothing on matrices this small, and costs start-up time and memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # an SSID may not fit the locale
     try:
         try:
             code = wifiloc.main(prog_name="wifiloc", standalone_mode=False)

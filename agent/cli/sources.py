@@ -13,7 +13,6 @@ import click
 from wifiloc.agent.cli.options import current_settings, flag_given
 from wifiloc.agent.cli.terminal import say
 from wifiloc.agent.sources import Source, Wanted, open_source
-from wifiloc.positioning.errors import WifilocError
 
 quality_scale_option = click.option(
     "--quality-scale",
@@ -55,8 +54,6 @@ def scans_from(wanted: Wanted, *, to_keep: bool = False) -> Iterator[Source]:
     """Scans that are `to_keep` in the survey must not come from a made-up source by accident."""
     settings = current_settings()
     with open_source(settings, wanted, say) as source:
-        if to_keep and source.daemon and not source.live and not flag_given("socket"):
-            raise WifilocError(
-                f"{source.name} is not hearing real Wi-Fi: stop it, or name it with --socket {settings.socket}"
-            )
+        if to_keep and not flag_given("socket"):
+            source.refuse_made_up_daemon(settings.socket)
         yield source

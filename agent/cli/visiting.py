@@ -59,15 +59,22 @@ def visit_cell(settings: Settings, cell: Cell, source: Source, scans: int | None
     return step
 
 
+def emptied(site: Site) -> bool:
+    """Remove a model whose scans are all gone, and say so."""
+    from wifiloc.agent.surveying.upkeep import drop_emptied_model
+
+    if dropped := drop_emptied_model(site):
+        say("No scans are left, so the model is removed too.")
+    return dropped
+
+
 def retrain(site: Site, *, no_train: bool) -> None:
     """Bring the model up to date with a survey that has changed."""
-    from wifiloc.agent.surveying.upkeep import BORROWED, drop_emptied_model, model_is_borrowed
+    from wifiloc.agent.surveying.upkeep import BORROWED, model_is_borrowed
 
-    if drop_emptied_model(site):
-        say("No scans are left, so the model is removed too.")
-    elif no_train:
+    if emptied(site) or no_train:
         return
-    elif model_is_borrowed(site):
+    if model_is_borrowed(site):
         say(BORROWED)
     else:
         train_and_tell(site)

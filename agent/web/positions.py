@@ -25,7 +25,7 @@ from wifiloc.scanners.base import SCAN_DEADLINE_S, RadioUnavailable, Scanner, Sc
 
 async def running_daemon(settings: Settings, wanted: Wanted) -> Hello | None:
     """Its greeting, unless the flags name another source."""
-    if wanted.replay or wanted.scanner or wanted.interface or wanted.active is not None:
+    if wanted.names_a_source:
         return None
     with suppress(NoDaemon):
         async with AsyncClient(settings.socket) as client:

@@ -68,9 +68,8 @@ class Surveyor:
         def survey() -> None:
             if (source := sweeps.open(self._settings, warn)) is None:
                 return
-            if source.daemon and not source.live and not self._named_source:
-                fix = f"stop it, or run `wifiloc --socket {self._settings.socket} web`"
-                raise WifilocError(f"{source.name} is not hearing real Wi-Fi: {fix}")
+            if not self._named_source:
+                source.refuse_made_up_daemon(self._settings.socket)
             for step in survey_cell(self._settings, cell, sweeps, live=source.live):
                 loop.call_soon_threadsafe(self._note, step)
 

@@ -5,13 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wifiloc.positioning import editing, floorplans, history
+from wifiloc.positioning import checks, editing, floorplans, history
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.coverage import coverage, visits
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.geo import ANCHORS_SETTING, Anchor
 from wifiloc.positioning.intake import add_scans
 from wifiloc.positioning.merge import merge_site
+from wifiloc.positioning.recipe import RECIPE_SETTING, Recipe, recipe_of
 from wifiloc.positioning.scan import Reading, Scan
 from wifiloc.positioning.site import Site
 from wifiloc.positioning.store import Store
@@ -182,3 +183,15 @@ def test_two_sites_agree_after_merging_both_ways_whatever_each_did(steps):
             devices[0].merge(devices[1])
             devices[1].merge(devices[0])
             assert (devices[0].scans, devices[0].cells) == (devices[1].scans, devices[1].cells)
+
+
+@pytest.mark.parametrize(("in_use", "method", "threshold"), [(False, "knn", 4.0), (True, "radiomap", None)])
+def test_only_a_site_without_scans_takes_the_others_method_and_threshold(laptop, pi, in_use, method, threshold):
+    pi.visit(A, "1")
+    pi.store.put(RECIPE_SETTING, Recipe("knn"))
+    checks.set_threshold(pi.store, 4.0)
+    if in_use:
+        laptop.visit(B, "2")
+    laptop.merge(pi)
+    assert recipe_of(laptop.store).method == method
+    assert laptop.store.get(checks.THRESHOLD_SETTING, float) == threshold

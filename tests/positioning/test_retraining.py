@@ -140,3 +140,12 @@ def test_what_counts_as_right(answer, cell, right, fault):
 )
 def test_it_takes_most_of_at_least_three_checks_to_retrain(errors, retrains):
     assert checks.calls_for_retraining([checks.judge(DESK.fix(x, 0), DESK) for x in errors], 3.0) == retrains
+
+
+def test_what_checks_taught_survives_an_export(store, building):
+    rearrange(building)
+    check_at(store, building, SCATTERED)
+    checks.learn(store)
+    with Store.in_memory() as copy:
+        add_scans(copy, store.scans())
+        assert load_current(copy).set_aside == load_current(store).set_aside != {}

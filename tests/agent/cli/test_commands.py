@@ -116,3 +116,18 @@ def test_a_scanner_from_another_package_is_found(wifiloc, tmp_path):
         "from-a-plugin" in wifiloc("scan", "--scanner", "mine", env=os.environ | {"PYTHONPATH": str(tmp_path)}).stdout
     )
     assert "there is no scanner 'mine'" in wifiloc("scan", "--scanner", "mine", status=1).stderr
+
+
+@pytest.mark.parametrize("spot", [{}, {"x": 1, "y": 2}])
+def test_one_cell_promises_no_accuracy(wifiloc, write_trace, spot):
+    scans = [{"time": time, "cell": "a", **spot, "aps": [{"bssid": "ap", "rssi": -50}]} for time in range(30)]
+    wifiloc("import", write_trace(scans))
+    assert "Expect" not in wifiloc("train").stderr
+
+
+def test_a_name_that_the_locale_lacks_is_spelled_out(wifiloc, write_trace, monkeypatch):
+    trace = write_trace([{"cell": "küche", "aps": [{"bssid": "ap", "rssi": -50}]}])
+    wifiloc("import", trace)
+    wifiloc("train")
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert wifiloc("locate", "--replay", trace).stdout == "k\\xfcche\n"

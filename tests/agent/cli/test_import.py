@@ -108,3 +108,12 @@ def test_the_quality_scale_serves_import_and_replay(wifiloc, stored, tmp_path):
     wifiloc("import", tmp_path, "--quality-scale", "nmcli")
     assert [(one.cell, one.aps[0].rssi) for one in stored()] == [("bed", -70)]
     assert '"rssi":-60' in wifiloc("record", "-", "--replay", tmp_path, "--quality-scale", "iwlist").stdout
+
+
+def test_a_merge_that_removes_every_scan_removes_the_model(wifiloc, site, write_trace, tmp_path):
+    wifiloc("import", write_trace([scan(1, cell="a")]))
+    wifiloc("train")
+    other = shutil.copytree(site.folder, tmp_path / "other")
+    wifiloc("--site", other, "cells", "remove", "a", "--yes")
+    assert "the model is removed" in wifiloc("import", other).stderr
+    assert not site.model_path.exists()

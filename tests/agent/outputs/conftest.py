@@ -2,7 +2,6 @@ import asyncio
 import os
 import shutil
 import socket
-import subprocess
 import threading
 from contextlib import suppress
 
@@ -39,22 +38,6 @@ def free_port():
     yield take
     for one in held:
         one.close()
-
-
-@pytest.fixture
-def background():
-    """Starts another program. It is killed when the test ends."""
-    started = []
-
-    def start(*words, **options):
-        started.append(subprocess.Popen(list(map(str, words)), text=True, **options))
-        return started[-1]
-
-    yield start
-    for process in started:
-        process.kill()
-        with process:
-            process.wait()
 
 
 @pytest.fixture
