@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 WIFILOC = Path(sys.executable).with_name("wifiloc")
-ENVIRONMENT = {key: value for key, value in os.environ.items() if not key.startswith("WIFILOC_")} | {
+# As for a user: with cached bytecode and buffered output.
+UNUSUAL = ("WIFILOC_", "PYTHONDONTWRITEBYTECODE", "PYTHONUNBUFFERED")
+ENVIRONMENT = {key: value for key, value in os.environ.items() if not key.startswith(UNUSUAL)} | {
     "WIFILOC_CONFIG": os.devnull,
     "WIFILOC_SOCKET": "/nonexistent/wifiloc.sock",  # never the user's daemon
 }

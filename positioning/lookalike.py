@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from wifiloc.positioning.advice import are_apart
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.scan import Scan
+from wifiloc.positioning.store import Store
 from wifiloc.positioning.survey import Survey
 
 # Unlikeness is the Sørensen distance, from 0 to 1, of levels above a floor raised to a power: loud APs count most.
@@ -21,6 +22,19 @@ NEIGHBOUR_M = 4.0  # a surveyed cell this close tells how the spot should sound
 TIMES_CLOSER = 1.75  # the distant cell must be this much more alike than any cell nearby,
 LEAST_LEAD = 0.1  # and by this much
 SAME_SPOT_UNLIKENESS = 0.12  # with no neighbour to go by, only a near copy of a distant cell is suspect
+
+COMPARED_SCANS = 30_000  # shared between the cells, so that a visit on a campus starts as quickly as one in a house
+FEWEST_CELL_SCANS = 3
+
+
+def latest_scans(store: Store) -> Survey:
+    """As much of the survey as comparing needs."""
+    (cells,) = store.db.execute("SELECT count(*) FROM cells WHERE NOT removed").fetchone()
+    each = max(COMPARED_SCANS // max(cells, 1), FEWEST_CELL_SCANS)
+    latest = (
+        f"SELECT seq FROM scans WHERE cell = cells.id AND removed = 0 AND pending = 0 ORDER BY seq DESC LIMIT {each}"
+    )
+    return Survey.load(store, f"seq IN (SELECT seq FROM cells JOIN scans ON seq IN ({latest}))")
 
 
 class Lookalikes:

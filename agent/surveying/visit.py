@@ -16,11 +16,10 @@ from wifiloc.positioning.cell import UNNAMED_PLACE, Cell
 from wifiloc.positioning.errors import NoSurvey
 from wifiloc.positioning.history import undoable
 from wifiloc.positioning.intake import add_scans
-from wifiloc.positioning.lookalike import Lookalikes
+from wifiloc.positioning.lookalike import Lookalikes, latest_scans
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site import Site
 from wifiloc.positioning.store import Store
-from wifiloc.positioning.survey import Survey
 
 MOVE_AROUND = "Walk slowly around the room while it scans, and pause where the device will be used."
 TURN_AROUND = "Turn slowly on the spot while it scans: your body shades the APs behind you."
@@ -109,7 +108,7 @@ class _Doubt:
         self.raised = False
         self._lookalikes: Lookalikes | None
         try:
-            self._lookalikes = Lookalikes(Survey.load(store), cell)
+            self._lookalikes = Lookalikes(latest_scans(store), cell)
         except NoSurvey:
             self._lookalikes = None
 

@@ -3,9 +3,11 @@ from msgspec.structs import replace
 
 from wifiloc.positioning.advice import advise
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.lookalike import Lookalikes
+from wifiloc.positioning.intake import add_scans
+from wifiloc.positioning.lookalike import Lookalikes, latest_scans
 from wifiloc.positioning.methods.base import HeldOut
 from wifiloc.positioning.scan import Reading, Scan
+from wifiloc.positioning.store import Store
 from wifiloc.positioning.survey import Survey
 from wifiloc.scanners.simulated import Device, Spot
 from wifiloc.scanners.simulated.building import BAND_2G
@@ -74,3 +76,10 @@ def test_a_new_room_is_never_doubted_but_a_known_one_is(building):
     assert not lookalike(survey, Cell("", "pantry"), scans)
     assert not lookalike(survey, Cell("", "kitchen"), scans)
     assert lookalike(survey, Cell("", "study"), scans) == Cell("", "kitchen")
+
+
+def test_a_large_survey_is_compared_by_the_latest_scans_of_each_cell(monkeypatch):
+    monkeypatch.setattr("wifiloc.positioning.lookalike.COMPARED_SCANS", 8)
+    with Store.in_memory() as store:
+        add_scans(store, [Scan(time=time, cell="ab"[time > 1], aps=[Reading("ap", -50)]) for time in range(20)])
+        assert latest_scans(store).time.tolist() == [0, 1, 16, 17, 18, 19]
