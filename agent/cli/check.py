@@ -52,10 +52,10 @@ def check(
     as_json: bool,
     wanted: Wanted,
 ) -> None:
-    """Say whether the answer is right at a known cell, and keep the scans.
+    """Say whether the answer is right at a known cell.
 
-    Once most of the last three to five checks are wrong, it retrains on their scans, which outweigh outdated ones.
-    Without --cell it lists those checks.
+    It keeps the scans. Once most of the last three to five checks are wrong, it retrains on their scans, which
+    outweigh outdated ones. Without --cell it lists those checks.
 
     \b
     Example:

@@ -102,22 +102,6 @@ def test_status_says_what_is_missing_or_outdated(wifiloc, surveyed, write_trace,
     assert json.loads(wifiloc("status", "--json").stdout)["hello"]["scanner"] == "simulated"
 
 
-def test_a_scanner_from_another_package_is_found(wifiloc, tmp_path):
-    (tmp_path / "mine.py").write_text(
-        "from wifiloc.positioning import Scan\n"
-        "from wifiloc.scanners import Scanner\n"
-        "class Mine(Scanner):\n"
-        "    async def scan(self, channels=None):\n"
-        "        return Scan.from_dict({'aps': [{'bssid': 'from-a-plugin', 'rssi': -40}]})\n"
-    )
-    (tmp_path / "mine-1.dist-info").mkdir()
-    (tmp_path / "mine-1.dist-info/entry_points.txt").write_text("[wifiloc.scanners]\nmine = mine:Mine\n")
-    assert (
-        "from-a-plugin" in wifiloc("scan", "--scanner", "mine", env=os.environ | {"PYTHONPATH": str(tmp_path)}).stdout
-    )
-    assert "there is no scanner 'mine'" in wifiloc("scan", "--scanner", "mine", status=1).stderr
-
-
 @pytest.mark.parametrize("spot", [{}, {"x": 1, "y": 2}])
 def test_one_cell_promises_no_accuracy(wifiloc, write_trace, spot):
     scans = [{"time": time, "cell": "a", **spot, "aps": [{"bssid": "ap", "rssi": -50}]} for time in range(30)]

@@ -1,20 +1,23 @@
-"""The examples and tables of docs/protocol.md, python.md and outputs.md, taken from the pages."""
+"""The examples and tables of the manual, taken from its pages."""
 
 import ast
+import os
 import re
 import shlex
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 from typing import get_args
 
 import pytest
 
 from wifiloc.agent import Client, protocol
+from wifiloc.agent.cli import SECTIONS
 from wifiloc.agent.outputs.settings import OUTPUT_SETTINGS
-from wifiloc.agent.settings import load_settings
+from wifiloc.agent.settings import Settings, load_settings
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[1] / "docs"
 
 
 def blocks(page, language):
@@ -65,3 +68,33 @@ def test_the_anchor_examples_run(surveyed, wifiloc):
     (script,) = [block for block in blocks("outputs.md", "sh") if "wifiloc anchor" in block]
     for line in script.splitlines():
         assert "52.5162" in wifiloc(*shlex.split(line.partition(">")[0], comments=True)[1:]).stdout
+
+
+def test_the_commands_page_has_every_command_and_setting_and_its_example_loads(tmp_path, monkeypatch):
+    names = {name for section in SECTIONS.values() for name in section} | set(Settings.__struct_fields__)
+    assert names <= first_column((DOCS / "commands.md").read_text())
+    (tmp_path / "wifiloc.toml").write_text(*blocks("commands.md", "toml"))
+    monkeypatch.setenv("WIFILOC_CONFIG", str(tmp_path / "wifiloc.toml"))
+    assert load_settings().max_interval == 30
+
+
+def test_the_example_scanner_is_found_in_another_package(wifiloc, tmp_path):
+    (tmp_path / "my_package.py").write_text(*blocks("extending.md", "python"))
+    (tmp_path / "sensor.py").write_text("async def read():\n    return {'from-a-plugin': -40}\n")
+    ((group, points),) = tomllib.loads(*blocks("extending.md", "toml"))["project"]["entry-points"].items()
+    (tmp_path / "mine-1.dist-info").mkdir()
+    (tmp_path / "mine-1.dist-info/entry_points.txt").write_text(f"[{group}]\nmine = {points['mine']}\n")
+    installed = os.environ | {"PYTHONPATH": str(tmp_path)}
+    assert "from-a-plugin" in wifiloc("scan", "--scanner", "mine", env=installed).stdout
+    assert "there is no scanner 'mine'" in wifiloc("scan", "--scanner", "mine", status=1).stderr
+
+
+@pytest.mark.parametrize("page", [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text()):
+        name, _, section = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        if section:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
+            assert section in [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings], link
