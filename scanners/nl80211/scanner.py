@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import errno
-import math
 import time
 from collections.abc import Collection
 from contextlib import AsyncExitStack, suppress
@@ -23,8 +22,8 @@ SCAN_WAIT_S = SCAN_DEADLINE_S - netlink.REPLY_DEADLINE_S  # for a scan to end, w
 # The kernel forgets an AP 30 s after hearing it, even while the scan goes on. A connected radio keeps returning to
 # its own channel and takes 0.3 s for each other one, so a sweep of three bands at once would lose its first APs.
 CACHE_S = 30.0
-CHANNELS_AT_ONCE = 48
-LAST_REQUEST_S = 25.0  # leaves that many channels their time
+CHANNELS_AT_ONCE = 64
+SLOWEST_CHANNEL_S = 0.4  # no scan is asked for unless each of its channels has this long before the deadline
 STUCK_S = 60.0  # no scan, and no joining of a network, takes this long
 BUSY_RETRY_S = 1.0
 SETTLE_S = 0.2  # the kernel aborts a scan before it marks the radio as blocked, down or gone
@@ -106,12 +105,13 @@ class Nl80211Scanner(Scanner):
             await self._learn_channels()
         began, wanted = now(), to_visit(channels, self.offered)
         parts: list[Part] = []
-        while wanted and (asked := now()) - began < LAST_REQUEST_S:
-            piece = wanted[: math.ceil(len(wanted) / math.ceil(len(wanted) / CHANNELS_AT_ONCE))]
+        while piece := _next_piece(wanted):
+            if (asked := now()) + len(piece) * SLOWEST_CHANNEL_S > began + SCAN_WAIT_S:
+                break
             if await self._trigger(piece):
                 self._busy_since = None
                 parts += await self._collect(await self._await_own(asked, began + SCAN_WAIT_S - asked))
-                wanted = wanted[len(piece) :]
+                wanted = [freq for freq in wanted if freq not in piece]
             elif others := await self._await_other(asked):
                 parts += others
                 if channels is not None:
@@ -173,6 +173,13 @@ class Nl80211Scanner(Scanner):
     def _stuck(self, reason: str) -> RadioUnavailable:
         fix = "if this goes on, its firmware is stuck; reload the driver or reboot"
         return self._station.obstacle() or RadioUnavailable(reason, fix)
+
+
+def _next_piece(wanted: list[int]) -> list[int]:
+    """Another program may take the radio between two pieces, and keep it. So the first is a sweep by itself."""
+    if len(wanted) <= CHANNELS_AT_ONCE:
+        return wanted
+    return (list(filter(ieee80211.is_always_scanned, wanted)) or wanted)[:CHANNELS_AT_ONCE]
 
 
 def _choose(found: list[radio.Interface], name: str | None) -> radio.Interface:

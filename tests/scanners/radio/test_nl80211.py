@@ -44,11 +44,29 @@ def test_a_sweep_adds_the_channels_that_another_programs_scan_left_out(using, ke
 
 
 def test_a_long_sweep_is_split_so_that_the_kernel_does_not_forget_its_first_aps(using, kernel):
-    kernel.channels += range(5955, 7116, 20)
+    kernel.channels += [*range(5500, 5721, 20), *range(5955, 7116, 20)]
     scan = using("nl80211")
-    assert [len(nested(request["scan_frequencies"])) for request in triggers(kernel)] == [32, 31]
-    assert (len(scan.channels), len(scan.aps)) == (63, 3)
+    assert [len(nested(request["scan_frequencies"])) for request in triggers(kernel)] == [31, 44]
+    assert (len(scan.channels), len(scan.aps)) == (75, 3)
     assert all(0.009 < ap.age <= scan.duration for ap in scan.aps)
+
+
+def test_a_sweep_counts_though_another_program_takes_the_radio_half_way(using, kernel, monkeypatch):
+    def busy_after_the_first(command, attributes):
+        kernel.busy |= bool(triggers(kernel))
+        obey(command, attributes)
+
+    async def steps(scanner):
+        scan = await scanner.scan()
+        assert scanner.is_sweep(scan)
+        return scan
+
+    obey = kernel._obey
+    monkeypatch.setattr(kernel, "_obey", busy_after_the_first)
+    for name, seconds in {"SCAN_WAIT_S": 1, "BUSY_RETRY_S": 0.01, "SLOWEST_CHANNEL_S": 0}.items():
+        monkeypatch.setattr(nl80211, name, seconds)
+    kernel.channels += [*range(5500, 5721, 20), *range(5955, 7116, 20)]
+    assert len(using("nl80211", steps).channels) == 31
 
 
 def test_without_privilege_it_listens_and_says_how_to_do_better(using, kernel):
@@ -86,7 +104,8 @@ def test_an_aborted_scan_is_reported(using, kernel):
 
 
 def test_a_scan_that_never_ends_is_aborted_and_reported(using, kernel, monkeypatch):
-    monkeypatch.setattr(nl80211, "SCAN_WAIT_S", 0.05)
+    monkeypatch.setattr(nl80211, "SCAN_WAIT_S", 0.5)
+    monkeypatch.setattr(nl80211, "SLOWEST_CHANNEL_S", 0)
     kernel.outcome = None
     with pytest.raises(RadioUnavailable, match=r"did not end.*firmware"):
         using("nl80211")
