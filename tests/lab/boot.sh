@@ -1,9 +1,8 @@
 #!/bin/bash
 # Usage: boot.sh COMMAND [ARGUMENT...]. Boots the guest that build.sh made in $LAB, runs the command there as root,
-# and exits with its status. The guest sees the checkout at /repo (read-only), and $LAB/results at /results.
-# It has no network device to the outside, and its disk is thrown away.
+# and exits with its status. The guest has copies of the lab's tests and the benchmarks in /repo, and shares
+# $LAB/results as /results. It has no network device to the outside, and what it writes to its disk is thrown away.
 set -euo pipefail
-REPO=$(realpath "$(dirname "$0")/../..")
 LAB=${LAB:?set LAB to the folder that build.sh built in}
 RESULTS=${RESULTS:-$LAB/results}
 mkdir -p "$RESULTS"
@@ -11,12 +10,14 @@ rm -f "$RESULTS"/{status,console.log,journal.log}
 printf '%q ' "$@" >"$RESULTS/job"
 
 # -icount makes the guest's clock count instructions (one a nanosecond) and skip idle time. A busy host then
-# cannot make it miss a beacon or a deadline, and waiting costs next to nothing.
+# cannot make it miss a beacon or a deadline, and waiting costs next to nothing. The disk is mapped as memory for
+# the same reason: a wait for the host's disk would count as idle, and the clock would run ahead.
 timeout --foreground "${LIMIT:-3600}" qemu-system-x86_64 -accel tcg -icount shift=0,sleep=off -rtc clock=vm \
-  -cpu Nehalem -smp 1 -m 1536 -nodefaults -nic none -display none -no-reboot -device virtio-rng-pci \
+  -machine pc,nvdimm=on -cpu Nehalem -smp 1 -m 1536,slots=1,maxmem=4G \
+  -nodefaults -nic none -display none -no-reboot -device virtio-rng-pci \
   -serial "file:$RESULTS/console.log" -serial stdio \
-  -kernel "$LAB/vmlinuz" -initrd "$LAB/initrd" -drive "file=$LAB/root.img,format=raw,if=virtio,snapshot=on" \
-  -virtfs "local,path=$REPO,mount_tag=repo,security_model=none,multidevs=remap,readonly=on" \
+  -kernel "$LAB/vmlinuz" -initrd "$LAB/initrd" \
+  -object "memory-backend-file,id=disk,mem-path=$LAB/root.img,size=2G,share=off" -device nvdimm,memdev=disk \
   -virtfs "local,path=$RESULTS,mount_tag=results,security_model=none,multidevs=remap" \
   -append "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests systemd.unit=lab.target" </dev/null || true
 

@@ -2,6 +2,7 @@
 # Build the guest in $LAB: Debian's kernel, a small systemd root, and wifiloc's wheel under /opt/wifiloc.
 # Run as root. It installs no kernel on the host. The slow steps are kept until their inputs change.
 set -euo pipefail
+umask 022
 HERE=$(dirname "$(realpath "$0")")
 REPO=$(realpath "$HERE/../..")
 LAB=${LAB:?set LAB to a folder to build in}
@@ -10,7 +11,7 @@ ROOT=$LAB/root
 
 PACKAGES=systemd,systemd-sysv,dbus,kmod,iproute2,procps,sudo,socat,iw,rfkill,wireless-regdb,hostapd
 PACKAGES+=,wpasupplicant,network-manager,iwd,mosquitto,mosquitto-clients,openssl,python3-venv,python3-systemd,libstdc++6
-BOOT_MODULES=(virtio_pci virtio_blk crc32c_generic ext4 9pnet_virtio 9p)
+BOOT_MODULES=(virtio_pci nfit nd_pmem crc32c_generic ext4 9pnet_virtio 9p)
 # mac80211 and iwd ask for the ciphers at run time.
 WIFI_MODULES=(mac80211_hwsim ccm ctr cmac gcm ghash_generic aes_generic algif_hash algif_skcipher ecb cbc md4 des_generic sha512_generic)
 
@@ -67,8 +68,10 @@ install "$HERE/guest/init" "$INITRD/init"
 (cd "$INITRD" && find . | cpio -o -H newc --quiet) >"$LAB/initrd"
 
 step "guest files"
-rm -rf "$ROOT/lib/modules"
-mkdir -p "$ROOT/lib/modules/$KERNEL" "$ROOT"/{repo,results}
+rm -rf "$ROOT/lib/modules" "$ROOT/repo"
+mkdir -p "$ROOT/lib/modules/$KERNEL" "$ROOT"/{repo/tests,results}
+cp -r "$HERE" "$ROOT/repo/tests/"
+cp -r "$REPO"/{benchmarks,pyproject.toml} "$ROOT/repo/"
 for module in $(modules "${WIFI_MODULES[@]}"); do
   xz -dcf "$module" >"$ROOT/lib/modules/$KERNEL/$(basename "$module" .xz)"
 done
@@ -79,6 +82,10 @@ echo "127.0.0.1 localhost wifiloc-lab broker.test" >"$ROOT/etc/hosts"
 echo 0123456789abcdef0123456789abcdef >"$ROOT/etc/machine-id"
 install "$HERE"/guest/lab-{job,wifi,rssi} "$ROOT/usr/local/bin/"
 install -m 644 "$HERE"/guest/lab{.target,-job.service} "$ROOT/etc/systemd/system/"
+# The managers must leave the access points' radios alone.
+printf '[keyfile]\nunmanaged-devices=except:interface-name:wlan0\n' >"$ROOT/etc/NetworkManager/conf.d/lab.conf"
+printf '[Service]\nExecStart=\nExecStart=/usr/libexec/iwd --interfaces wlan0\n' |
+  install -D -m 644 /dev/stdin "$ROOT/etc/systemd/system/iwd.service.d/lab.conf"
 for unit in ldconfig systemd-{update-done,journal-catalog-update,firstboot,random-seed,binfmt,pstore}; do
   ln -sf /dev/null "$ROOT/etc/systemd/system/$unit.service"
 done

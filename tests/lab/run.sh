@@ -11,6 +11,4 @@ if [ "${1:-}" = -- ]; then
   shift
   exec "$HERE/boot.sh" "$@"
 fi
-# The other tests' fixtures would hide the service from these.
-exec "$HERE/boot.sh" /opt/wifiloc/bin/pytest tests/lab --confcutdir tests/lab -m lab -v -p no:cacheprovider \
-  --timeout 1200 --tb short "$@"
+exec "$HERE/boot.sh" /opt/wifiloc/bin/pytest tests/lab -m lab -v --timeout 1200 --tb short "$@"

@@ -1,5 +1,6 @@
-"""The service through every fault of the radio."""
+"""The service through every fault of the radio, and beside the programs that share it."""
 
+import json
 import os
 import signal
 import time
@@ -19,6 +20,22 @@ FAULTS = {
     "link down": ("ip link set wlan0 down", "wlan0 is down", "ip link set wlan0 up"),
     "aborted scan": (ABORT, "aborted", "true"),
     "removed radio": ("modprobe -r mac80211_hwsim", "no Wi-Fi interface", "lab-wifi --leave-down"),
+}
+# How each is started, joins AP 2, scans, and lists what it found.
+MANAGERS = {
+    "NetworkManager": (
+        "systemctl start NetworkManager && nmcli connection add con-name lab type wifi ssid lab-wpa2 autoconnect no "
+        "wifi-sec.key-mgmt wpa-psk wifi-sec.psk labpassword ipv4.method link-local ipv6.method ignore",
+        "nmcli connection up lab",
+        "nmcli device wifi rescan",
+        "nmcli device wifi list --rescan yes",
+    ),
+    "iwd": (
+        "systemctl start iwd",
+        "iwctl --passphrase labpassword station wlan0 connect lab-wpa2",
+        "iwctl station wlan0 scan",
+        "iwctl station wlan0 get-networks",
+    ),
 }
 
 
@@ -56,13 +73,35 @@ def test_the_watchdog_is_fed_through_a_long_outage(lab):
         assert (lab.unit("MainPID"), descriptors(lab)) == (daemon, before)
 
 
-def test_the_daemon_follows_a_walk_beside_a_scanning_wpa_supplicant(lab):
-    asking = "while sleep 3; do wpa_cli -i wlan0 scan freq=2412,2437,2462,5180,5745 >/dev/null; done"
-    with lab.supplicant() as log, lab.background(asking), lab.positions() as wait_for:
+def walk_beside(lab, asking):
+    """The daemon sweeps and follows a walk while another program keeps scanning, and the link never drops."""
+    changes = Path("/sys/class/net/wlan0/carrier_changes")
+    before = changes.read_text()
+    with lab.background(f"while sleep 10; do {asking} >/dev/null 2>&1; done"), lab.positions() as wait_for:
         for room in ("bedroom", "office", "kitchen"):
             lab.stand_in(room)
-            wait_for(state="fix", cell=room)
-        assert "CTRL-EVENT-DISCONNECTED" not in log.read_text()
+            wait_for(state="fix", cell=room, seconds=150)
+        scan = json.loads(lab.run("wifiloc scan --json"))
+    assert {ap["bssid"]: ap["rssi"] for ap in scan["aps"]} == lab.staged("kitchen")
+    assert lab.joined()
+    assert changes.read_text() == before
+
+
+def test_the_daemon_lives_beside_wpa_supplicant(lab):
+    with lab.supplicant():
+        walk_beside(lab, "wpa_cli -i wlan0 scan")
+
+
+@pytest.mark.parametrize("manager", MANAGERS)
+def test_the_daemon_lives_beside_a_network_manager(lab, manager):
+    start, join, asking, listing = MANAGERS[manager]
+    try:
+        lab.run(start)
+        lab.until(lambda: "joined" in lab.run(f"sleep 5; {join} && echo joined", status=None), 300)
+        walk_beside(lab, asking)
+        assert "lab-5g-high" in lab.run(listing)
+    finally:
+        lab.run(f"systemctl stop {manager} wpa_supplicant; lab-wifi")
 
 
 def test_the_service_comes_back_after_kill_9(lab):

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import socket
-from pathlib import Path
 
 import pytest
 
@@ -82,9 +81,9 @@ def test_when_the_radio_is_busy_the_other_programs_scan_is_used(lab):
 def test_scanning_works_while_wpa_supplicant_is_joined_and_scanning(lab):
     async def beside(scanner):
         found = []
-        for _ in range(20):
+        for step in range(30):
             found.append(await scanner.scan(lab.channels))
-            await asyncio.sleep(0.5)
+            await asyncio.sleep(step / 30)  # with a fixed pause the two would fall into step, and never meet
         return found
 
     asking = "while sleep 0.7; do wpa_cli -i wlan0 scan freq=2412,2437 passive=1 >/dev/null; done"
@@ -98,39 +97,6 @@ def test_scanning_works_while_wpa_supplicant_is_joined_and_scanning(lab):
     for scan in scans:
         expected = list(lab.staged("kitchen").items())
         assert levels(scan) == dict(expected if scan.channels == lab.channels else expected[:2])
-
-
-@pytest.mark.parametrize(
-    ("start", "join", "stop"),
-    [
-        (
-            "systemctl start NetworkManager",
-            "nmcli connection up lab || nmcli connection add con-name lab type wifi ssid lab-wpa2 autoconnect no "
-            "wifi-sec.key-mgmt wpa-psk wifi-sec.psk labpassword ipv4.method link-local ipv6.method ignore && "
-            "iw dev wlan0 link | grep -q Connected",
-            "systemctl stop NetworkManager wpa_supplicant",
-        ),
-        (
-            "systemd-run --unit lab-iwd /usr/libexec/iwd --interfaces wlan0",
-            "iwctl --passphrase labpassword station wlan0 connect lab-wpa2",
-            "systemctl stop lab-iwd",
-        ),
-    ],
-    ids=["NetworkManager", "iwd"],
-)
-def test_scanning_keeps_a_managers_connection(lab, start, join, stop):
-    Path("/etc/NetworkManager/conf.d/lab.conf").write_text("[keyfile]\nunmanaged-devices=except:interface-name:wlan0\n")
-    lab.run(start)
-    try:
-        lab.run(f"timeout 120 sh -c 'until {join}; do sleep 5; done'")
-        lab.until(lab.joined)
-        changes = Path("/sys/class/net/wlan0/carrier_changes").read_text()
-        scan = json.loads(lab.run("wifiloc scan --json"))
-        assert {ap["bssid"]: ap["rssi"] for ap in scan["aps"]} == lab.staged("kitchen")
-        assert lab.joined()
-        assert Path("/sys/class/net/wlan0/carrier_changes").read_text() == changes
-    finally:
-        lab.run(f"{stop}; lab-wifi")
 
 
 def test_without_privilege_it_listens_to_other_programs_and_says_so(lab):
