@@ -22,7 +22,8 @@ from wifiloc.positioning.errors import WifilocError
 HIDDEN = tuple(map(Path, ("/home", "/var/home", "/root", "/run/user", "/tmp", "/var/tmp")))
 INSTALL_UNDER_OPT = (
     "in wifiloc's source folder, run `sudo apt install python3-venv python3-systemd && "
-    "sudo /usr/bin/python3 -m venv --system-site-packages /opt/wifiloc && "
+    "sudo /usr/bin/python3 -m venv /opt/wifiloc && "
+    "sudo ln -sf /usr/lib/python3/dist-packages/systemd /opt/wifiloc/lib/python3*/site-packages/ && "
     "/opt/wifiloc/bin/pip wheel --no-deps --wheel-dir dist . && sudo /opt/wifiloc/bin/pip install dist/wifiloc-*.whl "
     "&& sudo /opt/wifiloc/bin/wifiloc service install` (docs/service.md explains)"
 )

@@ -4,7 +4,7 @@ set -euo pipefail
 [ "$(id -u)" = 0 ] || exec sudo --preserve-env=LAB "$0" "$@" # for unpacking a Debian root
 HERE=$(dirname "$(realpath "$0")")
 REPO=$(realpath "$HERE/../..")
-ROOT=${LAB:-/var/tmp/wifiloc-lab}/arm64
+ROOT=${LAB:-/var/cache/wifiloc-lab}/arm64
 "$HERE/needs.sh" qemu-user-static mmdebstrap
 
 if [ ! -e "$ROOT/complete" ]; then

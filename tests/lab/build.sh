@@ -22,7 +22,7 @@ modules() {
 }
 
 mkdir -p "$LAB"
-INPUTS=$(echo "$VERSION_CODENAME $PACKAGES" | cat - "$REPO/constraints.txt" | sha256sum)
+INPUTS=$(echo "$VERSION_CODENAME" | cat - "$0" "$REPO/constraints.txt" | sha256sum)
 if [ "$(cat "$LAB/inputs" 2>/dev/null)" != "$INPUTS" ]; then
   rm -rf "$LAB"/{inputs,root,kernel,busybox,debs,wheels}
   step "root file system"
@@ -35,7 +35,8 @@ if [ "$(cat "$LAB/inputs" 2>/dev/null)" != "$INPUTS" ]; then
   dpkg -x "$LAB/debs/$IMAGE"_*.deb "$LAB/kernel"
   dpkg -x "$LAB"/debs/busybox-static_*.deb "$LAB/busybox"
   depmod -b "$LAB/kernel" "$(ls "$LAB/kernel/lib/modules")"
-  in_guest python3 -m venv --system-site-packages /opt/wifiloc
+  in_guest python3 -m venv /opt/wifiloc # as in docs/service.md
+  in_guest sh -c 'ln -sf /usr/lib/python3/dist-packages/systemd /opt/wifiloc/lib/python3*/site-packages/'
   echo "$INPUTS" >"$LAB/inputs"
 fi
 KERNEL=$(ls "$LAB/kernel/lib/modules")

@@ -4,7 +4,7 @@
 set -euo pipefail
 [ "$(id -u)" = 0 ] || exec sudo --preserve-env=LAB "$0" "$@" # for building a Debian root
 HERE=$(dirname "$(realpath "$0")")
-export LAB=${LAB:-/var/tmp/wifiloc-lab}
+export LAB=${LAB:-/var/cache/wifiloc-lab}
 "$HERE/needs.sh" qemu-system-x86 mmdebstrap cpio e2fsprogs kmod xz-utils
 "$HERE/build.sh"
 if [ "${1:-}" = -- ]; then

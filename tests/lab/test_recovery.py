@@ -40,7 +40,12 @@ MANAGERS = {
 
 
 def descriptors(lab):
-    return len(list(Path("/proc", lab.unit("MainPID"), "fd").iterdir()))
+    """The fewest in 3 s, which leaves out a file that is being read and a client that has just left."""
+    folder, counts = Path("/proc", lab.unit("MainPID"), "fd"), []
+    for _ in range(6):
+        time.sleep(0.5)
+        counts.append(len(list(folder.iterdir())))
+    return min(counts)
 
 
 @pytest.mark.parametrize("during_a_sweep", [False, True], ids=["at rest", "during a sweep"])

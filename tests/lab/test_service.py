@@ -18,7 +18,7 @@ def test_a_wifiloc_under_a_home_folder_is_refused_with_the_way_out(lab):
     said = lab.run("sudo PYTHONPATH=/home/alice wifiloc service install", "alice", status=1)
     lab.run("rm -r /home/alice/wifiloc")
     assert "/home/alice/wifiloc" in said
-    assert "venv --system-site-packages /opt/wifiloc" in said
+    assert "venv /opt/wifiloc" in said
     assert not Path("/etc/systemd/system/wifiloc.service").exists()
 
 
