@@ -86,12 +86,17 @@ class Client(Conversation):
         self._connect()
         self._send(request)
 
-    def messages(self) -> Iterator[Message]:
-        """Every message after the greeting, until the daemon stops. It never reconnects."""
+    def messages(self, silence: float = math.inf) -> Iterator[Message]:
+        """Every message after the greeting, until the daemon stops. It never reconnects.
+
+        It raises NoAnswer after so many seconds of silence, counted from when the last position runs out.
+        """
         self._connect()
+        valid_for = 0.0
         with suppress(NoDaemon):
             while True:
-                yield self._read(math.inf)
+                yield (message := self._read(time.monotonic() + valid_for + silence))
+                valid_for = (message.valid_for or 0) if isinstance(message, Position) else valid_for
 
     def _answer(self, kind: type[Wanted]) -> Wanted:
         deadline = time.monotonic() + self.timeout

@@ -143,7 +143,7 @@ class Conversation:
         if not (self.reconnect or isinstance(error, NoAnswer)):
             raise error
         told, self._told_down, self._overdue = self._told_down, True, math.inf
-        return None if told else Position(time=round(time.time(), 3), state="stale", reason=str(error))
+        return None if told else Position.lacking("stale", str(error))
 
     @contextmanager
     def _talking(self) -> Iterator[socket.socket]:

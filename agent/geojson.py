@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from wifiloc.positioning.anchors import anchors_of
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.geo import ANCHORS_SETTING, Anchor
 from wifiloc.positioning.store import Store
 
 
@@ -13,7 +13,7 @@ def cells_geojson(store: Store, place: str | None) -> dict[str, Any]:
     """A point for each cell. One without coordinates, or in a place without an anchor, has a null geometry."""
     with store.reading():
         cells = {row: cell for row, cell in store.cells().items() if place in (None, cell.place)}
-        anchors = store.get(ANCHORS_SETTING, dict[str, Anchor]) or {}
+        anchors = anchors_of(store)
         scans = dict(store.db.execute("SELECT cell, count(*) FROM scans WHERE NOT removed GROUP BY cell"))
     if not cells:
         raise WifilocError("the site has no cells" if place is None else f"the site has no place named {place}")

@@ -40,7 +40,8 @@ def take_overview(settings: Settings) -> Overview:
             if (counts := store.counts()).scans:
                 overview.survey = SurveySize(*counts, store.revision)
             else:
-                overview.problems["survey"] = f"no scans yet: {HOW_TO_START}"
+                step = "run `wifiloc survey --next`" if store.cells() else HOW_TO_START
+                overview.problems["survey"] = f"no scans yet: {step}"
     except WifilocError as error:
         overview.problems["survey"] = str(error)
     try:

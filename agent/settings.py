@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,9 +14,10 @@ from msgspec import Meta, Struct, field
 from wifiloc.agent import paths
 from wifiloc.agent.outputs.settings import OUTPUT_SETTINGS, MqttSettings, NmeaSettings
 from wifiloc.positioning.errors import WifilocError
+from wifiloc.positioning.limits import MAX_PAUSE_S
 from wifiloc.positioning.scan import Name, canonical_bssid
 
-Pause = Annotated[float, Meta(ge=0, le=3600)]
+Pause = Annotated[float, Meta(ge=0, le=MAX_PAUSE_S)]
 
 
 class Settings(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -32,6 +34,8 @@ class Settings(Struct, kw_only=True, forbid_unknown_fields=True):
     nmea: NmeaSettings | None = None
 
     def __post_init__(self) -> None:
+        if not self.device.strip():
+            raise ValueError("`device` must not be empty")
         self.allow_nomap = [canonical_bssid(name) for name in self.allow_nomap]
 
 
@@ -49,8 +53,12 @@ def load_settings(**flags: object) -> Settings:
     variables = _from_environment(os.environ)
     for key, value in variables.items():
         values[key] = values.get(key, {}) | value if key in OUTPUT_SETTINGS else value
-    settings = _checked(values, "a WIFILOC_* variable", Path.cwd() if variables else Path())
-    return msgspec.structs.replace(settings, **{key: value for key, value in flags.items() if value is not None})
+    named = ", ".join(sorted(name for name in os.environ if name.startswith("WIFILOC_") and name != "WIFILOC_CONFIG"))
+    settings = _checked(values, named, Path.cwd() if variables else Path())
+    settings = msgspec.structs.replace(settings, **{key: value for key, value in flags.items() if value is not None})
+    if os.path.isfile(settings.site):  # noqa: PTH113 - Path.is_file raises for a folder that is closed to this user
+        raise WifilocError(f"{settings.site} is a file, but a site is a folder")
+    return settings
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -60,7 +68,8 @@ def _read(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise WifilocError(f"{path}: {error.strerror}") from None
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise WifilocError(f"{path}: {error}") from None
+        hint = "; text needs quotes" if str(error).startswith("Invalid value") else ""
+        raise WifilocError(f"{path}: {error}{hint}") from None
     settings = _checked(values, str(path), path.absolute().parent)
     resolved = msgspec.to_builtins(settings, enc_hook=str)
     return {key: resolved[key] for key in values}
@@ -81,9 +90,22 @@ def _checked(values: dict[str, Any], origin: str, folder: Path) -> Settings:
     def as_path(kind: type, text: object) -> Path:
         if not isinstance(text, str) or "\0" in text:
             raise TypeError("Expected a path")
-        return folder / os.path.expanduser(text)  # noqa: PTH111 - Path.expanduser raises for an unknown user
+        return folder / os.path.expanduser(os.path.expandvars(text))  # noqa: PTH111 - Path.expanduser raises for an unknown user
 
     try:
         return msgspec.convert(values, Settings, strict=False, dec_hook=as_path)
     except msgspec.ValidationError as error:
-        raise WifilocError(f"{origin}: {error}") from None
+        raise WifilocError(f"{origin}: {_in_plain_words(str(error))}") from None
+
+
+def _in_plain_words(error: str) -> str:
+    from difflib import get_close_matches
+
+    problem, _, key = error.removesuffix("`").partition(" - at `$.")
+    if unknown := re.match(r"Object contains unknown field `([^`]*)", problem):
+        close = get_close_matches(unknown[1], OUTPUT_SETTINGS.get(key, Settings).__struct_fields__, n=1)
+        hint = f"did you mean `{close[0]}`?" if close else "`wifiloc config` lists those in force"
+        return f"there is no setting `{unknown[1]}`{f' under [{key}]' if key else ''}: {hint}"
+    if key in OUTPUT_SETTINGS and problem.startswith("Expected `object"):
+        return f"`{key}` is a table: write [{key}] on a line of its own, and its settings below"
+    return f"{key}: {problem}" if key else error

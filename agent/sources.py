@@ -15,13 +15,14 @@ from wifiloc import scanners
 from wifiloc.agent.settings import Settings
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.position import Position
-from wifiloc.positioning.scan import Scan
-from wifiloc.scanners.base import EndOfScans, Scanner, ScannerOptions
+from wifiloc.positioning.scan import Scan, tidy
+from wifiloc.scanners.base import SCAN_DEADLINE_S, EndOfScans, Scanner, ScannerOptions
 
 if TYPE_CHECKING:
     from wifiloc.agent.client import Client
 
 RADIO_PATIENCE_S = 20.0  # a daemon gets over an aborted scan within this; a longer outage needs the user
+SILENCE_S = SCAN_DEADLINE_S + 5  # a daemon that says nothing for longer is frozen
 
 
 class Wanted(NamedTuple):
@@ -95,7 +96,8 @@ def open_source(settings: Settings, wanted: Wanted, notify: Callable[[str], None
 
 
 def own_scan(scan: Scan, scanner: Scanner, settings: Settings) -> Scan:
-    """A live scan carries this device's name."""
+    """A live scan carries this device's name. It is checked as a file's is, since it may be another package's."""
+    tidy(scan)
     return replace(scan, device=settings.device) if scanner.live and not scan.device else scan
 
 
@@ -105,7 +107,7 @@ def _from_daemon(client: Client, notify: Callable[[str], None]) -> Iterator[Scan
     client.send(Request("scans"))
     client.send(Request("status"))
     down_since = None
-    for message in client.messages():
+    for message in client.messages(SILENCE_S if client.hello.live else math.inf):
         if isinstance(message, Sweep):
             down_since = None
             yield message.scan

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from wifiloc.positioning.position import Guess, Position
 from wifiloc.positioning.summary import Expected
 
@@ -56,3 +58,16 @@ def _spot(spot: Position | Guess) -> str:
     if spot.x is not None:
         parts.append(f"at {spot.x:.1f}, {spot.y:.1f}")
     return ", ".join(part for part in parts if part)
+
+
+def listed(counts: Counter[str]) -> str:
+    return ", ".join(f"{number:,} {_singular(what) if number == 1 else what}" for what, number in counts.items())
+
+
+def _singular(phrase: str) -> str:
+    """`impossible readings` and `scans with no time` lose the `s` of their first plural."""
+    words = phrase.split(" ")
+    for index, word in enumerate(words):
+        if word.endswith("s"):
+            return " ".join([*words[:index], word[:-1], *words[index + 1 :]])
+    return phrase

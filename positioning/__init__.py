@@ -21,5 +21,5 @@ def load_model(path: str | os.PathLike[str]) -> Model:
     from wifiloc.positioning.model import Model
     from wifiloc.positioning.site import Site
 
-    where = Path(path)
+    where = Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises for an unknown user
     return Model.load(where if where.is_file() or where.suffix == ".npz" else Site(where).model_path)

@@ -45,11 +45,10 @@ def advise(survey: Survey, held_out: HeldOut | None, planned: Iterable[Cell] = (
     suggestions = [Suggestion(cell, "not surveyed yet") for cell in planned if cell not in surveyed]
     confusions = []
     if held_out is not None and len(held_out.rows):
-        errors = np.hypot(*(held_out.xy - survey.xy[held_out.rows]).T)
-        placed = np.isfinite(errors)
-        far = max(FAR_M, FAR_MEDIANS * float(np.median(errors[placed]))) if placed.any() else FAR_M
+        cells, errors = held_out.errors(survey)
+        far = max(FAR_M, FAR_MEDIANS * float(np.median(errors))) if len(errors) else FAR_M
         confusions = _confusions(survey, held_out, far)
-        suggestions += _far_off(survey, survey.cell[held_out.rows][placed], errors[placed], far)
+        suggestions += _far_off(survey, cells, errors, far)
         suggestions += [Suggestion(one.cell, f"taken for {one.taken_for.label}") for one in confusions]
         suggestions += [Suggestion(one.taken_for, f"sounds like {one.cell.label}") for one in confusions]
     thin = sorted((pair for pair in surveyed.items() if is_thin(*pair)), key=lambda pair: pair[1])

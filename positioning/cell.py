@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from wifiloc.positioning.position import Position
 
 UNNAMED_PLACE = ""  # the one place of a site whose user names none
+OTHER_SPOT_M = 8.0  # two cells of one name this far apart are no slip of the tape measure
 
 
 class Cell(Struct, frozen=True, array_like=True, gc=False):

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
+import json
 import math
 import secrets
 import time
 from collections.abc import Collection, Sequence
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from wifiloc.positioning.cell import UNNAMED_PLACE, Cell
 from wifiloc.positioning.evaluation.marking import error_of
 from wifiloc.positioning.history import undoable
-from wifiloc.positioning.intake import add_scans
-from wifiloc.positioning.outdated import CHECK_SUFFIX
+from wifiloc.positioning.intake import add_scans, labelled
 from wifiloc.positioning.position import Position
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.store import Store
@@ -37,6 +36,7 @@ class Check(Struct, kw_only=True):
     cell: Cell
     error: float | None  # metres; None without coordinates, or without an answer in the right place
     fault: str | None  # what was wrong, other than the distance
+    doubted: bool = False  # it sounded like a distant cell, so the user may have named the wrong one
 
     def is_right(self, threshold: float) -> bool:
         return self.fault is None and (self.error is None or self.error <= threshold)
@@ -53,7 +53,7 @@ def judge(position: Position, cell: Cell) -> Check:
     elif error in (None, math.inf) and (position.room is None or position.room != cell.effective_room):
         fault = "another room"
     metres = None if error is None or error == math.inf else round(error, 2)
-    return Check(time=time.time(), visit=secrets.token_hex(8) + CHECK_SUFFIX, cell=cell, error=metres, fault=fault)
+    return Check(time=time.time(), visit=secrets.token_hex(8), cell=cell, error=metres, fault=fault)
 
 
 def threshold_of(store: Store, summary: Summary) -> float:
@@ -78,12 +78,9 @@ def is_stored(store: Store, scan: Scan) -> bool:
 
 def keep(store: Store, check: Check, scans: Sequence[Scan], allow_nomap: Collection[str] = ()) -> int:
     """Store a check with its scans, which are not trained on yet. Returns how many were new."""
-    cell = check.cell
-    labels = {"place": cell.place or None, "cell": cell.name, "room": cell.room, "floor": cell.floor}
-    labelled = [replace(scan, **labels, x=cell.x, y=cell.y, visit=check.visit) for scan in scans]
-    with store.writing(outdates_model=False):
-        with undoable(store, f"the check of cell {cell.label}", visit=check.visit):
-            added = add_scans(store, labelled, allow_nomap=allow_nomap, pending=True).added
+    pending = [labelled(scan, check.cell, check.visit, "pending") for scan in scans]
+    with undoable(store, f"the check of cell {check.cell.label}", visit=check.visit):
+        added = add_scans(store, pending, allow_nomap=allow_nomap).added
         if added:
             store.put(CHECKS_SETTING, [*(store.get(CHECKS_SETTING, list[Check]) or []), check][-REMEMBERED_CHECKS:])
     return added
@@ -100,10 +97,16 @@ def recent_checks(store: Store) -> list[Check]:
 
 
 def calls_for_retraining(recent: Sequence[Check], threshold: float) -> bool:
-    return len(recent) >= FEWEST_CHECKS and 2 * sum(not check.is_right(threshold) for check in recent) > len(recent)
+    wrong = [not check.is_right(threshold) for check in recent if not check.doubted]
+    return len(wrong) >= FEWEST_CHECKS and 2 * sum(wrong) > len(wrong)
 
 
-def learn(store: Store) -> int:
-    """Let training use the scans of all checks so far. Returns their number."""
+def learn(store: Store, *, doubted_too: bool = True) -> int:
+    """Let training use the scans of the checks so far. Returns their number."""
+    spared = [one.visit for one in store.get(CHECKS_SETTING, list[Check]) or [] if one.doubted and not doubted_too]
     with store.writing():
-        return store.db.execute("UPDATE scans SET pending = 0 WHERE pending AND NOT removed").rowcount
+        return store.db.execute(
+            """UPDATE scans SET pending = 0
+               WHERE pending AND NOT removed AND visit NOT IN (SELECT value FROM json_each(?))""",
+            (json.dumps(spared),),
+        ).rowcount

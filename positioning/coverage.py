@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Literal, NamedTuple
 
 from wifiloc.positioning import schema
@@ -12,6 +13,7 @@ from wifiloc.positioning.store import Store
 # The least that `survey` takes; docs/surveying.md has the measurements.
 LEAST_SCANS_AT_SPOT = 4  # its neighbours fill in the rest
 LEAST_SCANS_IN_ROOM = 8  # a room stands alone, and has corners
+TIMED_SCANS = 20  # the last few visits
 
 
 class Coverage(NamedTuple):
@@ -68,6 +70,16 @@ def unsurveyed(store: Store) -> list[Cell]:
     return [cell for row, cell in store.cells().items() if row not in surveyed]
 
 
+def unfinished(store: Store, enough: int | None = None) -> list[Cell]:
+    """The unsurveyed cells, and those whose visit was cut short of the usual least, or of `enough` scans."""
+    rows = "SELECT cell, count(*), count(kind) FROM scans WHERE NOT (removed OR pending) GROUP BY cell"
+    cells = store.cells()
+    for row, scans, in_passing in store.db.execute(rows):
+        if in_passing or scans >= (enough or math.inf) or not is_thin(cells[row], scans):
+            del cells[row]
+    return list(cells.values())
+
+
 def visits(store: Store, *, removed: bool = False) -> list[Visit]:
     """The visits in the survey, or those removed from it, in the order that they were stored."""
     with store.reading():
@@ -85,6 +97,7 @@ def visits(store: Store, *, removed: bool = False) -> list[Visit]:
 def sweep_time(store: Store, device: str) -> float | None:
     """How many seconds this device's latest scans took."""
     seconds: float | None = store.db.execute(
-        "SELECT avg(duration) FROM (SELECT duration FROM scans WHERE device = ? ORDER BY seq DESC LIMIT 20)", (device,)
+        "SELECT avg(duration) FROM (SELECT duration FROM scans WHERE device = ? ORDER BY seq DESC LIMIT ?)",
+        (device, TIMED_SCANS),
     ).fetchone()[0]
     return seconds

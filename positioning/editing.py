@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.cell_rows import revive_cells_with_scans, save_cell
 from wifiloc.positioning.coverage import Visit
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.history import remove_cells_made_by, undoable
-from wifiloc.positioning.intake import revive_cells_with_scans, save_cell
 from wifiloc.positioning.store import Store
-
-WALK_PREFIX = "walk-"  # of the id of a visit whose scans were each placed along a line
 
 
 def save_cells(store: Store, cells: Sequence[Cell], what: str) -> None:
@@ -99,7 +97,7 @@ def _gather(store: Store, row: int) -> None:
     """Put the visits that stayed at one spot at the cell's own. Scans taken on the move stay where they were."""
     store.db.execute(
         """UPDATE scans SET x = NULL, y = NULL WHERE cell = :cell AND visit IN (
-               SELECT visit FROM scans WHERE cell = :cell AND visit NOT GLOB :walks
+               SELECT visit FROM scans WHERE cell = :cell AND kind IS NOT 'walk'
                GROUP BY visit HAVING count(x) = count(*) AND min(x) = max(x) AND min(y) = max(y))""",
-        {"cell": row, "walks": WALK_PREFIX + "*"},
+        {"cell": row},
     )

@@ -14,8 +14,7 @@ def expected_accuracy(survey: Survey, held_out: HeldOut) -> Expected | None:
     if not len(held_out.rows) or len(survey.cells) < 2:
         return None
     expected = Expected(split=held_out.split, optimistic=held_out.optimistic, scans=len(held_out.rows))
-    errors = np.hypot(*(held_out.xy - survey.xy[held_out.rows]).T)
-    if len(errors := errors[np.isfinite(errors)]) and sum(cell.x is not None for cell in survey.cells) > 1:
+    if len(errors := held_out.errors(survey)[1]) and sum(cell.x is not None for cell in survey.cells) > 1:
         expected.mean_error = float(errors.mean())
         expected.median_error, expected.p90_error = np.quantile(errors, [0.5, 0.9]).tolist()
     cells = survey.cells

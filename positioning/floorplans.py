@@ -10,12 +10,15 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from wifiloc.positioning import limits
+from wifiloc.positioning.anchors import anchors_of, set_anchor
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.scan import Floor, Metres, Name
 from wifiloc.positioning.store import Store
 
 PLANS_SETTING = "floorplans"
 PICTURE_SETTING = "picture:"  # followed by its digest
+REMOVED = b""  # in place of a picture, so that a merge does not bring it back
 PICTURE_TYPE = "image/webp"
 LEAST_SPAN_PIXELS = 10.0  # between two points that set a scale; closer than this, it is a slip of the finger
 LEAST_SIDE_M, MOST_SIDE_M = 1.0, 20_000.0  # from a cupboard to an airport
@@ -72,6 +75,8 @@ class FloorPlan(Struct, frozen=True):
         side = placement.scale * max(self.width, self.height)
         if not LEAST_SIDE_M <= side <= MOST_SIDE_M:
             raise WifilocError(f"that would make the plan {side:,.1f} m across; check the points, and use metres")
+        if max(abs(placement.x), abs(placement.y)) + 2 * side > limits.MAX_COORDINATE_M:
+            raise WifilocError("that would put the plan past the largest coordinates; check the points")
         return replace(self, placement=placement)
 
 
@@ -112,6 +117,7 @@ def stretch_cells(store: Store, plan: FloorPlan, factor: float) -> None:
     stretch = "SET x = round(x * :factor, 3), y = round(y * :factor, 3) WHERE x IS NOT NULL"
     cells = "SELECT id FROM cells WHERE place = :place AND floor IS :floor"
     with store.writing():
+        _stretch_anchor(store, plan, factor)
         store.db.execute(f"UPDATE cells {stretch} AND id IN ({cells})", values)
         store.db.execute(f"UPDATE scans {stretch} AND cell IN ({cells})", values)
         # Undoing these would put back coordinates of the old scale.
@@ -120,13 +126,22 @@ def stretch_cells(store: Store, plan: FloorPlan, factor: float) -> None:
         )
 
 
+def _stretch_anchor(store: Store, plan: FloorPlan, factor: float) -> None:
+    if anchor := anchors_of(store).get(plan.place):
+        cells = store.cells().values()
+        if any(cell.place == plan.place and cell.floor != plan.floor and cell.x is not None for cell in cells):
+            raise WifilocError("other floors share this place's anchor: first run `wifiloc anchor --remove`")
+        set_anchor(store, plan.place, replace(anchor, x=anchor.x * factor, y=anchor.y * factor))
+
+
 def copy_missing_plans(store: Store, other_store: Store, place: str | None = None) -> int:
     """Copy another site's plans of floors that have none here, into `place` if given. Returns how many."""
     copied = 0
     with store.writing(outdates_model=False), other_store.reading():
         for theirs in plans(other_store).values():
             plan = theirs if place is None else replace(theirs, place=place)
-            if (plan.place, plan.floor) not in plans(store) and (image := picture(other_store, plan.picture)):
+            wanted = (plan.place, plan.floor) not in plans(store) and picture(store, plan.picture) != REMOVED
+            if wanted and (image := picture(other_store, plan.picture)):
                 store.put(PICTURE_SETTING + plan.picture, image)
                 save_plan(store, plan)
                 copied += 1
@@ -135,7 +150,8 @@ def copy_missing_plans(store: Store, other_store: Store, place: str | None = Non
 
 def _keep(store: Store, kept: dict[tuple[str, int | None], FloorPlan]) -> None:
     unused = {plan.picture for plan in plans(store).values()} - {plan.picture for plan in kept.values()}
-    store.db.executemany("DELETE FROM settings WHERE key = ?", [(PICTURE_SETTING + digest,) for digest in unused])
+    for digest in unused:
+        store.put(PICTURE_SETTING + digest, REMOVED)
     store.put(PLANS_SETTING, list(kept.values()))
 
 

@@ -6,8 +6,6 @@ import math
 
 from msgspec import Struct
 
-ANCHORS_SETTING = "anchors"  # in the store: a dict of Anchor by place
-
 
 class Anchor(Struct, frozen=True, kw_only=True):
     """One point of a place on the WGS 84 ellipsoid, and which way its axes point."""

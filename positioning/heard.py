@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wifiloc.positioning.scan import Reading, Scan, oldest_fresh_age
+from wifiloc.positioning.limits import WEAKEST_RSSI_DBM
+from wifiloc.positioning.scan import Reading, Scan, canonical_bssid, oldest_fresh_age
 
 UNKNOWN_FREQ = 0
 REMEMBERED_CHANNEL_SETS = 32  # a daemon uses two or three; other programs' scans can bring any number
@@ -41,9 +42,11 @@ class ApIndex:
         aps, levels, ages, strangers = [], [], [], []
         for reading in scan.aps:
             age = reading.age or 0.0
-            if age > oldest:
+            if age > oldest or not WEAKEST_RSSI_DBM <= reading.rssi < 0.0:  # a caller's own Scan may hold NaN
                 continue
             if (number := numbers.get(reading.bssid)) is None:
+                number = numbers.get(canonical_bssid(reading.bssid))  # a caller's own Scan may spell it otherwise
+            if number is None:
                 strangers.append(reading)
             else:
                 aps.append(number)
@@ -70,13 +73,10 @@ class ApIndex:
             self._scanned[channels] = None if mask.all() else mask
         return self._scanned[channels]
 
-    def follow(self, scan: Scan) -> dict[int, int]:
-        """Note the APs that this scan heard on a new channel. Returns their former frequencies by AP number."""
-        former = {}
+    def follow(self, scan: Scan) -> None:
+        """Note the APs that this scan heard on a new channel."""
         for reading in scan.aps:
             number = self.numbers.get(reading.bssid)
             if number is not None and reading.freq and reading.freq != self.freqs[number]:
-                former[number] = int(self.freqs[number])
                 self.freqs[number] = reading.freq
                 self._scanned.clear()
-        return former

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct
 
+from wifiloc.positioning.cell_rows import revive_cells_with_scans
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.intake import revive_cells_with_scans
 from wifiloc.positioning.store import Store
 
 REMEMBERED_CHANGES = 1000  # a few days of surveying
@@ -31,6 +31,7 @@ class Change(NamedTuple):
     id: int
     what: str  # such as "the removal of cell 42"
     visit: str | None  # the visit that it added
+    scans_since: bool  # scans have come since that no later change added, as by an import
 
 
 @contextmanager
@@ -50,14 +51,17 @@ def undoable(store: Store, what: str, *, visit: str | None = None) -> Iterator[N
         )
         if changed or former.scans or (visit and db.total_changes != changes):
             text = msgspec.json.encode(former).decode()
-            db.execute("INSERT INTO history (what, visit, former) VALUES (?, ?, ?)", (what, visit, text))
+            insert = "INSERT INTO history (what, visit, former, last_scan) SELECT ?, ?, ?, max(seq) FROM scans"
+            db.execute(insert, (what, visit, text))
             db.execute("DELETE FROM history WHERE id <= last_insert_rowid() - ?", (REMEMBERED_CHANGES,))
 
 
 def last_change(store: Store, visit: str | None = None) -> Change:
     """The latest change that was not undone, or the one that added this visit."""
     row = store.db.execute(
-        "SELECT id, what, visit FROM history WHERE ?1 IS NULL OR visit = ?1 ORDER BY id DESC", (visit,)
+        """SELECT id, what, visit, EXISTS (SELECT 1 FROM scans WHERE seq > coalesce(last_scan, 0) AND NOT removed)
+           FROM history WHERE ?1 IS NULL OR visit = ?1 ORDER BY id DESC""",
+        (visit,),
     ).fetchone()
     if row is None:
         raise WifilocError("there is nothing to undo; `wifiloc cells remove` takes out imported cells and visits")

@@ -8,6 +8,7 @@ MAX_FLOOR = 1000
 MAX_FREQ_MHZ = 100_000  # 60 GHz Wi-Fi fits; a frequency in Hz or kHz does not
 MAX_TIME_S = 1e11  # the year 5138; a time in milliseconds is past it
 MAX_SPAN_S = 1e6  # a scan's duration or a reading's age: 11 days
+MAX_PAUSE_S = 3600  # between the daemon's scans
 WEAKEST_RSSI_DBM = -128.0  # drivers report a signed byte
 MAX_LINE_BYTES = 1 << 20  # a scan of MAX_APS_PER_SCAN readings fits
 MAX_FILE_BYTES = 4 << 30  # after decompression; a 200,000-scan campus takes 0.4 GB

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.anchors import copy_missing_anchors
+from wifiloc.positioning.cell import OTHER_SPOT_M, UNNAMED_PLACE, Cell, point_text
+from wifiloc.positioning.cell_rows import revive_cells_with_scans
 from wifiloc.positioning.checks import CHECKS_SETTING, THRESHOLD_SETTING
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.floorplans import copy_missing_plans
-from wifiloc.positioning.geo import ANCHORS_SETTING, Anchor
-from wifiloc.positioning.intake import Intake, Tally, revive_cells_with_scans
+from wifiloc.positioning.intake import Intake, Tally
+from wifiloc.positioning.likeness import Likeness
 from wifiloc.positioning.recipe import RECIPE_SETTING
 from wifiloc.positioning.site import Site
 from wifiloc.positioning.store import Store
+
+UNIQUE_ID_CHARS = 24  # an id this long is a hash or random; a shorter one may have been counted
 
 
 class _Standing(NamedTuple):
@@ -54,7 +59,7 @@ def merge_site(store: Store, other: Site, *, place: str | None = None, allow_nom
             if not store.counts().scans:  # a site in use keeps its own method
                 _copy_missing_settings(store, theirs)
             tally = _Merge(store, theirs, place, allow_nomap).run()
-            _copy_missing_anchors(store, theirs, place)
+            copy_missing_anchors(store, theirs, place)
             copy_missing_plans(store, theirs, place)
     return tally
 
@@ -63,42 +68,75 @@ class _Merge:
     def __init__(self, store: Store, theirs: Store, place: str | None, allow_nomap: Collection[str]) -> None:
         self._store, self._theirs, self._place = store, theirs, place
         self._intake = Intake(store, allow_nomap)
+        self._namesakes: dict[tuple[str, str], Cell] = {}  # their cells whose name is another surveyed spot's here
 
     def run(self) -> Tally:
+        before, our_scans, their_scans = self._store.cells(), _scans_by_cell(self._store), _scans_by_cell(self._theirs)
         our_cells = {(state.cell.place, state.cell.name): state for state in _cell_states(self._store)}
         verdicts = []
-        for theirs in _cell_states(self._theirs, self._place):
-            ours = our_cells.get((theirs.cell.place, theirs.cell.name))
+        for own_place, theirs in zip(_cell_states(self._theirs), _cell_states(self._theirs, self._place), strict=True):
+            key, scans = (theirs.cell.place, theirs.cell.name), their_scans[own_place.cell.place, theirs.cell.name]
+            ours = our_cells.get(key)
+            if ours and scans and our_scans[key] and scans.isdisjoint(our_scans[key]) and _far(ours.cell, theirs.cell):
+                self._namesakes[key] = theirs.cell
+                continue
             verdicts.append(verdict := theirs if ours is None else ours.merged_with(theirs))
-            if ours is None or not (theirs.removed or verdict.removed):
-                self._intake.cell_for(theirs.cell)
-                self._intake.tally.new_cells += not verdict.removed and (ours is None or ours.removed)
+            # That site may have named one of ours apart. Such a cell comes with its scans, if any are new here.
+            named_apart = scans and (key[0], key[1].rpartition("@")[0]) in our_cells
+            if not named_apart if ours is None else not (theirs.removed or verdict.removed):
+                self._intake.cells.cell_for(theirs.cell)
         self._merge_scans()
         self._store.db.executemany(
             "UPDATE cells SET edits = ?, removed = ? WHERE place = ? AND name = ?",
             [(edits, removed, cell.place, cell.name) for cell, edits, removed in verdicts],
         )
         revive_cells_with_scans(self._store)
+        self._intake.tally.new_cells = len(self._store.cells().keys() - before.keys())
         return self._intake.tally
 
     def _merge_scans(self) -> None:
         intake, tally, db = self._intake, self._intake.tally, self._store.db
         ours, theirs = _standings(self._store), _standings(self._theirs)
+        for id_ in [id_ for id_ in ours if len(id_) < UNIQUE_ID_CHARS and id_ in theirs]:
+            one, other = (Likeness.stored(store, id_) for store in (self._store, self._theirs))
+            if one and other and not one.matches(other):
+                del ours[id_]  # theirs is another scan, and gets another id
         newer = {id_: standing for id_, standing in theirs.items() if id_ not in ours or standing > ours[id_]}
         tally.known += sum(not standing.removed for id_, standing in theirs.items() if id_ not in newer)
         self._theirs.db.create_function("is_newer", 1, newer.__contains__)
         for heard in self._theirs.scans("is_newer(scans.id)"):
             scan = replace(heard, place=self._place or heard.place)
+            if cell := self._namesakes.get((scan.place or UNNAMED_PLACE, scan.cell or "")):
+                scan.cell = f"{cell.name}@{point_text(cell.x or 0, cell.y or 0)}"
+                tally.renamed[cell] = scan.cell
             edits, removed, accepted, _ = newer[scan.id or ""]
             if (former := ours.get(scan.id or "")) is None:
-                intake.add(scan, pending=not accepted, removed=removed, edits=edits)
+                intake.add(scan, removed=removed, edits=edits)
                 continue
             db.execute(
                 "UPDATE scans SET cell = ?, x = ?, y = ?, pending = ?, removed = ?, edits = ? WHERE id = ?",
-                (*intake.spot_of(scan, removed=removed), not (accepted or former.accepted), removed, edits, scan.id),
+                (
+                    *intake.cells.spot_of(scan, removed=removed),
+                    not (accepted or former.accepted),
+                    removed,
+                    edits,
+                    scan.id,
+                ),
             )
             tally.removed += removed and not former.removed
             tally.changed += not removed
+
+
+def _far(one: Cell, other: Cell) -> bool:
+    return one.floor == other.floor and (one.distance(other) or 0) >= OTHER_SPOT_M
+
+
+def _scans_by_cell(store: Store) -> defaultdict[tuple[str, str], set[str]]:
+    ids = defaultdict(set)
+    rows = "SELECT place, name, scans.id FROM scans JOIN cells ON cells.id = cell WHERE NOT scans.removed"
+    for place, name, id_ in store.db.execute(rows):
+        ids[place, name].add(id_)
+    return ids
 
 
 def _cell_states(store: Store, place: str | None = None) -> list[_CellState]:
@@ -121,10 +159,3 @@ def _copy_missing_settings(store: Store, theirs: Store) -> None:
     keys = RECIPE_SETTING, THRESHOLD_SETTING, CHECKS_SETTING
     rows = theirs.db.execute("SELECT key, value FROM settings WHERE key IN (?, ?, ?)", keys)
     store.db.executemany("INSERT OR IGNORE INTO settings VALUES (?, ?)", rows)
-
-
-def _copy_missing_anchors(store: Store, theirs: Store, place: str | None) -> None:
-    ours, offered = (one.get(ANCHORS_SETTING, dict[str, Anchor]) or {} for one in (store, theirs))
-    if (anchors := {place or name: anchor for name, anchor in offered.items()} | ours) != ours:
-        store.put(ANCHORS_SETTING, anchors)
-        store.outdate_model()  # which carries them

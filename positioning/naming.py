@@ -11,6 +11,7 @@ from wifiloc.positioning.cell import UNNAMED_PLACE, Cell, point_text
 from wifiloc.positioning.errors import WifilocError
 
 SAME_SPOT_M = 0.05  # coordinates typed from a plan are often rounded
+TYPO_LIKENESS = 0.75  # one wrong letter in four
 
 
 def spelled_as(name: str, known: Iterable[str | None]) -> str:
@@ -52,7 +53,9 @@ def find_cell(cells: Collection[Cell], name: str, place: str | None = None) -> C
     """Like `match_cell`, for a cell that must exist."""
     if cell := match_cell(cells, name, place):
         return cell
-    close = get_close_matches(name, [cell.name for cell in cells if place in (None, cell.place)], n=1, cutoff=0.75)
+    close = get_close_matches(
+        name, [cell.name for cell in cells if place in (None, cell.place)], n=1, cutoff=TYPO_LIKENESS
+    )
     hint = f"did you mean {close[0]}?" if close else "`wifiloc cells` lists them"
     raise WifilocError(f"there is no cell {name}{f' in {place}' if place else ''}: {hint}")
 

@@ -9,13 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wifiloc.positioning.errors import NoSurvey
 from wifiloc.positioning.levels import Floats, Ints, Mask
 from wifiloc.positioning.store import Store
 from wifiloc.positioning.subsets import with_aps
-from wifiloc.positioning.survey import TRAINED_ON, Survey
-
-CHECK_SUFFIX = "-check"  # ends the visit id of a check, so that merges and exports carry what it was
+from wifiloc.positioning.survey import Survey
 
 FAINT_DBM = -88.0  # fainter APs come and go, so they count as this loud, as do unheard ones
 HEARD_SHARE = 0.3  # of a visit's scans; an AP that is heard less often is not in range
@@ -49,16 +46,13 @@ class _Revisit(NamedTuple):
 
 def load_current(store: Store) -> Current:
     """The survey to train on."""
-    with store.reading():
-        survey = Survey.load(store)
-        first_check = f"SELECT min(seq) FROM scans WHERE {TRAINED_ON} AND visit GLOB '*{CHECK_SUFFIX}'"
-        if (first := store.db.execute(first_check).fetchone()[0]) is None:
-            return Current(survey, {})
-        try:
-            later = len(Survey.load(store, f"{TRAINED_ON} AND seq >= {first:d}"))
-        except NoSurvey:
-            later = 0
-    return without_outdated(survey, len(survey) - later)
+    survey = Survey.load(store)
+    if not survey.check.any():
+        return Current(survey, {})
+    # An old survey can be imported after a check, and a clock can be wrong, so a revisit must be later in both ways.
+    first = int(survey.check.argmax())
+    later = survey.check | ((np.arange(len(survey)) > first) & (survey.time > survey.time[first]))
+    return without_outdated(survey.take(later.argsort(kind="stable")), int((~later).sum()))
 
 
 def without_outdated(survey: Survey, first_check: int) -> Current:

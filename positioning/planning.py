@@ -59,11 +59,14 @@ def compare_plan(cells: Collection[Cell], plan: Iterable[tuple[str, Cell]]) -> P
     exact = {(cell.place, cell.name): cell for cell in cells}
     folded = {(cell.place, cell.name.casefold()): cell for cell in cells}
     places: dict[str, str] = {}
+    rooms = {(cell.place, room.casefold()): room for cell in cells if (room := cell.effective_room)}
     listed: dict[tuple[str, str], Cell] = {}
     for where, row in plan:
         if row.place.casefold() not in places:
             places[row.place.casefold()] = place_for(cells, row.place or None)
         cell = replace(row, place=places[row.place.casefold()])
+        if cell.room:
+            cell = replace(cell, room=rooms.setdefault((cell.place, cell.room.casefold()), cell.room))
         key = cell.place, cell.name.casefold()
         namesakes = filter(None, (listed.get(key), folded.get(key)))
         if cell.floor is not None and any(other.floor not in (None, cell.floor) for other in namesakes):

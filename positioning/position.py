@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from typing import Any, Literal
 
 import msgspec
@@ -46,6 +47,11 @@ class Position(Struct, omit_defaults=True, kw_only=True, gc=False, tag="position
     def where(self) -> str | None:
         """The room, or the cell where there are no rooms."""
         return self.room or self.cell
+
+    @staticmethod
+    def lacking(state: State, reason: str | None) -> Position:
+        """Why there is no position just now."""
+        return Position(time=round(time.time(), 3), state=state, reason=reason)
 
     def doubted(self, reason: str) -> Position:
         """This fix as the guess of an `unknown`."""

@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Mapping
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -22,6 +22,7 @@ Metres = Annotated[float, Meta(ge=-limits.MAX_COORDINATE_M, le=limits.MAX_COORDI
 Floor = Annotated[int, Meta(ge=-limits.MAX_FLOOR, le=limits.MAX_FLOOR)]
 Megahertz = Annotated[int, Meta(ge=0, le=limits.MAX_FREQ_MHZ)]
 Seconds = Annotated[float, Meta(ge=0, le=limits.MAX_SPAN_S)]
+VisitKind = Literal["walk", "check", "pending"]  # pending: a check that was not learned from yet
 
 LABELS = ("place", "cell", "room", "device", "id", "visit")
 FRESH_WITHOUT_DURATION_S = 4.0  # about one sweep by a phone; older readings came from its cache
@@ -83,6 +84,7 @@ class Scan(Struct, omit_defaults=True, kw_only=True, gc=False):
     device: Name | None = None
     id: Name | None = None
     visit: Name | None = None
+    visit_kind: VisitKind | None = None
     place: Name | None = None
     cell: Name | None = None
     room: Name | None = None
@@ -110,12 +112,19 @@ class Scan(Struct, omit_defaults=True, kw_only=True, gc=False):
         identity = msgspec.msgpack.encode((origin if self.time is None else self.time + 0.0, self.device, readings))
         return hashlib.blake2b(identity, digest_size=12).hexdigest()
 
+    def fresh(self) -> list[Reading]:
+        """The readings that were heard during the scan."""
+        oldest = oldest_fresh_age(self.duration)
+        return [ap for ap in self.aps if not ap.age or ap.age <= oldest]
+
     def without_opted_out(self, allowed: Collection[str] = ()) -> Scan:
         """Drop APs whose owners ask not to be mapped, but for the `allowed` SSIDs and BSSIDs."""
         kept = [
             ap
             for ap in self.aps
-            if not (ap.ssid and ap.ssid.endswith(OPT_OUT_SUFFIX)) or ap.ssid in allowed or ap.bssid in allowed
+            if not (ap.ssid and OPT_OUT_SUFFIX in ap.ssid and ap.ssid.endswith(OPT_OUT_SUFFIX))  # `in` is quicker
+            or ap.ssid in allowed
+            or ap.bssid in allowed
         ]
         return self if len(kept) == len(self.aps) else replace(self, aps=kept)
 
@@ -159,8 +168,10 @@ def tidy(scan: Scan) -> int:
         ap.bssid = canonical_bssid(ap.bssid)
         if not (weakest <= ap.rssi < 0 and ap.bssid):
             impossible += 1
-        elif (twin := freshest.get(ap.bssid)) is None or _staleness(ap) < _staleness(twin):
-            freshest[ap.bssid] = ap
+        else:
+            twin = freshest.get(ap.bssid, ap)
+            freshest[ap.bssid] = kept = min(twin, ap, key=_staleness)
+            kept.ssid = kept.ssid or twin.ssid or ap.ssid  # a hidden network's name may be the one that opts out
     scan.aps = list(freshest.values())
     if len(_canonical_already) > REMEMBERED_BSSIDS:
         _canonical_already.clear()

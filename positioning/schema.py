@@ -1,6 +1,7 @@
 """The survey's layout in SQLite. Every later version must open what a released one wrote."""
 
 import struct
+from functools import lru_cache
 
 VERSION = 1  # PRAGMA user_version
 APPLICATION_ID = 0x57694C6F  # "WiLo"
@@ -9,6 +10,12 @@ APPLICATION_ID = 0x57694C6F  # "WiLo"
 READING = struct.Struct("<Ihi")
 READING_FIELDS = [("beacon", "<u4"), ("centi_dbm", "<i2"), ("age_ms", "<i4")]
 NO_AGE = -1
+
+
+@lru_cache(maxsize=1 << 10)  # radios give few different levels
+def centi_dbm(rssi: float) -> int:
+    return round(rssi * 100) or -1  # 0 would be no reading
+
 
 TABLES = [
     """CREATE TABLE cells (
@@ -30,6 +37,7 @@ TABLES = [
         seq INTEGER PRIMARY KEY,
         id TEXT NOT NULL UNIQUE,
         visit TEXT NOT NULL,
+        kind TEXT,                           -- of the visit: 'walk', 'check', or NULL for a stay
         cell INTEGER NOT NULL REFERENCES cells,
         x REAL, y REAL,                      -- only where the scan was not taken at its cell's coordinates
         time REAL, duration REAL, device TEXT,
@@ -44,6 +52,7 @@ TABLES = [
         id INTEGER PRIMARY KEY,
         what TEXT NOT NULL,
         visit TEXT,           -- the visit that the change added
+        last_scan INTEGER,    -- the highest scans.seq at the time
         former TEXT NOT NULL  -- JSON: the rows that it changed, as they were
     )""",
     "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)",  # values are JSON

@@ -4,21 +4,27 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from collections.abc import Iterator
+import struct
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from typing import NamedTuple, TypeVar
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from wifiloc.positioning import schema
+from wifiloc.positioning import limits, schema
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import NoSurvey, WifilocError
-from wifiloc.positioning.scan import Reading, Scan
+from wifiloc.positioning.patience import PatientConnection
+from wifiloc.positioning.scan import Floor, Megahertz, Metres, Name, Reading, Scan
 from wifiloc.positioning.site import Site
 
 T = TypeVar("T")
+Beacons = dict[int, tuple[Name, Megahertz | None, Name | None]]  # BSSID, frequency and SSID by row id
+_CellRow = tuple[int, str, str, Metres | None, Metres | None, Floor | None, str | None]
+_WEAKEST_CENTI_DBM = round(limits.WEAKEST_RSSI_DBM * 100)
+_UNDECODABLE = msgspec.MsgspecError, struct.error, LookupError, TypeError, ValueError
 
-BUSY_WAIT_S = 600.0  # a scan waits out another command's import rather than be lost
 HOW_TO_START = "run `wifiloc survey --cell NAME` or `wifiloc import FILE`"
 
 
@@ -47,7 +53,7 @@ class Store:
         if create and not (os.access(path, os.W_OK) and os.access(site.folder, os.W_OK)):  # before any time is spent
             raise WifilocError(f"{site.folder} is read-only for you; `wifiloc doctor` says why")
         try:
-            with closing(sqlite3.connect(path, timeout=BUSY_WAIT_S, isolation_level=None)) as db:
+            with closing(PatientConnection(path)) as db:
                 store = cls(db)
                 if store._is_blank(site):
                     if not create:
@@ -95,6 +101,14 @@ class Store:
         with self._transaction("DEFERRED"):
             yield
 
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        """SQLite does not notice a flipped bit inside a row, but what reads the row may."""
+        try:
+            yield
+        except _UNDECODABLE as error:
+            raise sqlite3.DatabaseError(f"it is damaged ({error}): `wifiloc export` saves the sound scans") from error
+
     @property
     def revision(self) -> int:
         """Grows with every change that a model should be trained on."""
@@ -103,7 +117,8 @@ class Store:
     def get(self, key: str, kind: type[T]) -> T | None:
         """A setting of this site."""
         row = self.db.execute("SELECT value FROM settings WHERE key = ?", (key,)).fetchone()
-        return None if row is None else msgspec.json.decode(row[0], type=kind)
+        with self.decoding():
+            return None if row is None else msgspec.json.decode(row[0], type=kind)
 
     def put(self, key: str, value: object) -> None:
         self.db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (key, msgspec.json.encode(value).decode()))
@@ -111,7 +126,8 @@ class Store:
     def cells(self) -> dict[int, Cell]:
         """Planned and surveyed cells by row id, in the order they were made."""
         rows = self.db.execute("SELECT id, place, name, x, y, floor, room FROM cells WHERE NOT removed ORDER BY id")
-        return {row[0]: Cell(*row[1:]) for row in rows}
+        with self.decoding():
+            return {row[0]: Cell(*row[1:]) for row in msgspec.convert(rows.fetchall(), list[_CellRow])}
 
     def counts(self) -> Counts:
         return Counts(
@@ -121,41 +137,36 @@ class Store:
             ).fetchone()
         )
 
-    def beacons(self) -> dict[int, tuple[str, int | None, str | None]]:
-        """BSSID, frequency and SSID by row id, oldest first."""
-        return {row[0]: row[1:] for row in self.db.execute("SELECT id, bssid, freq, ssid FROM beacons ORDER BY id")}
+    def beacons(self) -> Beacons:
+        """Oldest first."""
+        rows = self.db.execute("SELECT id, bssid, freq, ssid FROM beacons ORDER BY id")
+        with self.decoding():
+            return msgspec.convert({row[0]: row[1:] for row in rows}, Beacons)
 
-    def scans(self, where: str = "NOT scans.removed", *values: object) -> Iterator[Scan]:
-        """Stored scans with their labels, oldest first. `where` is SQL over `scans` and `cells`."""
-        with self.reading():
+    def scans(
+        self, where: str = "NOT scans.removed", *values: object, damaged: Callable[[], None] | None = None
+    ) -> Iterator[Scan]:
+        """Stored scans with their labels, oldest first. `where` is SQL over `scans` and `cells`.
+
+        A damaged scan is an error, unless there is `damaged` to call instead.
+        """
+        with self.reading(), self.decoding():
             beacons = self.beacons()
             rows = self.db.execute(
-                f"""SELECT scans.id, visit, place, name, room, coalesce(scans.x, cells.x), coalesce(scans.y, cells.y),
-                           floor, time, duration, device, channels, readings
+                f"""SELECT time, duration, device, scans.id, visit, iif(pending, 'pending', kind), nullif(place, ''),
+                           name, room, coalesce(scans.x, cells.x), coalesce(scans.y, cells.y), floor, channels, readings
                     FROM scans JOIN cells ON cells.id = cell WHERE {where} ORDER BY seq""",
                 values,
             )
-            for id_, visit, place, cell, room, x, y, floor, time, duration, device, channels, readings in rows:
-                aps = []
-                for beacon, centi_dbm, age_ms in schema.READING.iter_unpack(readings):
-                    bssid, freq, ssid = beacons[beacon]
-                    age = None if age_ms == schema.NO_AGE else age_ms / 1000
-                    aps.append(Reading(bssid, centi_dbm / 100, freq, ssid, age))
-                yield Scan(
-                    time=time,
-                    duration=duration,
-                    device=device,
-                    id=id_,
-                    visit=visit,
-                    place=place or None,
-                    cell=cell,
-                    room=room,
-                    x=x,
-                    y=y,
-                    floor=floor,
-                    channels=None if channels is None else tuple(msgspec.json.decode(channels)),
-                    aps=aps,
-                )
+            for row in rows:
+                try:
+                    scan = _scan(row, beacons)
+                except _UNDECODABLE:
+                    if damaged is None:
+                        raise
+                    damaged()
+                else:
+                    yield scan
 
     @contextmanager
     def _transaction(self, kind: str) -> Iterator[None]:
@@ -165,6 +176,7 @@ class Store:
         self.db.execute(f"BEGIN {kind}")
         with self.db:
             yield
+            self.db.execute("COMMIT")  # unlike the connection's own commit, this waits for readers
 
     def _is_blank(self, site: Site) -> bool:
         application, version, tables = self.db.execute(
@@ -187,3 +199,22 @@ class Store:
                 self.db.execute(statement)
             self.db.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
             self.db.execute(f"PRAGMA user_version = {schema.VERSION}")
+
+
+def _scan(row: tuple[Any, ...], beacons: Beacons) -> Scan:
+    """`row` has the fields of a Scan, in their order."""
+    fields = dict(zip(Scan.__struct_fields__, row, strict=True))
+    readings, fields["aps"] = fields["aps"], []
+    fields["channels"] = channels_of(fields["channels"])
+    scan = msgspec.convert(fields, Scan)
+    for beacon, centi_dbm, age_ms in schema.READING.iter_unpack(readings):
+        bssid, freq, ssid = beacons[beacon]
+        if not (_WEAKEST_CENTI_DBM <= centi_dbm < 0 and age_ms >= schema.NO_AGE):
+            raise ValueError("a reading is impossible")
+        scan.aps.append(Reading(bssid, centi_dbm / 100, freq, ssid, None if age_ms == schema.NO_AGE else age_ms / 1000))
+    return scan
+
+
+@lru_cache(maxsize=64)
+def channels_of(text: str | None) -> tuple[int, ...] | None:
+    return None if text is None else msgspec.json.decode(text, type=tuple[int, ...])

@@ -15,6 +15,7 @@ from msgspec import Struct, field
 from wifiloc.positioning.cleaning import NONE
 from wifiloc.positioning.errors import NoModel
 from wifiloc.positioning.geo import Anchor
+from wifiloc.positioning.site import Site
 
 MODEL_FORMAT = 1  # raise it when saved arrays change their meaning: an older model is then rebuilt, not misread
 SUMMARY_MEMBER = "summary.json"
@@ -64,7 +65,7 @@ def open_model(path: Path) -> Iterator[tuple[Summary, zipfile.ZipFile]]:
                 raise NoModel(f"{path} was made by another version of wifiloc: run `wifiloc train` to rebuild it")
             yield msgspec.json.decode(text, type=Summary), archive
     except (FileNotFoundError, NotADirectoryError):
-        surveyed = path.with_name("survey.sqlite").exists()
+        surveyed = Site(path.parent).survey_path.exists()
         step = "`wifiloc train`" if surveyed else "`wifiloc survey --cell NAME`, or `wifiloc import FILE` and `train`"
         raise NoModel(f"{path.parent} has no model yet: run {step}") from None
     except PermissionError:

@@ -7,21 +7,20 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from wifiloc.positioning import schema
+from wifiloc.positioning import limits, schema
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import NoSurvey
 from wifiloc.positioning.heard import UNKNOWN_FREQ, ApIndex, Heard
 from wifiloc.positioning.intake import add_scans
 from wifiloc.positioning.scan import Scan, oldest_fresh_age
-from wifiloc.positioning.store import HOW_TO_START, Store
+from wifiloc.positioning.store import HOW_TO_START, Beacons, Store, channels_of
 
 Numbers = NDArray[np.int32]
 
-TRAINED_ON = "NOT removed AND NOT pending"
+_BY_SCAN = "cell", "xy", "visit", "device", "channel_set", "time", "check"
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,7 @@ class Survey:
     device: Numbers  # into `devices`
     channel_set: Numbers  # into `channel_sets`
     time: NDArray[np.float64]  # NaN if not known
+    check: NDArray[np.bool_]  # whether a check took it
 
     # One entry a reading; those of scan i are starts[i]:starts[i + 1].
     starts: NDArray[np.int64]
@@ -73,7 +73,7 @@ class Survey:
         lengths = np.diff(self.starts)[chosen]
         starts = np.concatenate(([0], np.cumsum(lengths)))
         readings = np.repeat(self.starts[chosen] - starts[:-1], lengths) + np.arange(starts[-1])
-        by_scan = {key: getattr(self, key)[chosen] for key in ("cell", "xy", "visit", "device", "channel_set", "time")}
+        by_scan = {key: getattr(self, key)[chosen] for key in _BY_SCAN}
         return replace(
             self, **by_scan, starts=starts, ap=self.ap[readings], rssi=self.rssi[readings], age=self.age[readings]
         )
@@ -93,17 +93,20 @@ class Survey:
             return Survey.load(store)
 
     @staticmethod
-    def load(store: Store, where: str = TRAINED_ON) -> Survey:
+    def load(store: Store, where: str = "NOT removed AND NOT pending") -> Survey:
         """The scans to train on. `where` is SQL over `scans`."""
-        with store.reading():
+        with store.reading(), store.decoding():
             rows = store.db.execute(
-                f"""SELECT cell, x, y, visit, device, channels, time, duration, readings
+                f"""SELECT cell, x, y, visit, kind IS 'check', device, channels, time, duration, readings
                     FROM scans WHERE {where} ORDER BY seq"""
             ).fetchall()
-            planned, beacons = store.cells(), store.beacons()
+            return Survey._from_rows(rows, store.cells(), store.beacons())
+
+    @staticmethod
+    def _from_rows(rows: list[Any], planned: dict[int, Cell], beacons: Beacons) -> Survey:
         if not rows:
             raise NoSurvey(f"the survey has no scans yet: {HOW_TO_START}")
-        cell_rows, x, y, visits, devices, channels, times, durations, blobs = zip(*rows, strict=True)
+        cell_rows, x, y, visits, checks, devices, channels, times, durations, blobs = zip(*rows, strict=True)
         cell, cell_ids = _numbered(cell_rows)
         cells = [planned[row] for row in cell_ids]
         own_xy = np.array([x, y], dtype=np.float64).T
@@ -123,19 +126,26 @@ class Survey:
             aps=aps,
             ssids=ssids,
             devices=device_names,
-            channel_sets=[None if text is None else tuple(msgspec.json.decode(text)) for text in channel_lists],
+            channel_sets=list(map(channels_of, channel_lists)),
             cell=cell,
             xy=np.where(np.isnan(own_xy), cell_xy[cell], own_xy),
             visit=_numbered(visits)[0],
             device=device,
             channel_set=channel_set,
             time=np.array(times, dtype=np.float64),
+            check=np.array(checks, dtype=np.bool_),
             starts=np.concatenate(([0], np.cumsum(lengths))),
             ap=ap_of_beacon[readings["beacon"]],
             rssi=readings["centi_dbm"].astype(np.float32) / np.float32(100),
             age=age,
         )
+        survey._refuse_impossible()
         return survey if fresh.all() else survey.keep_readings(fresh)
+
+    def _refuse_impossible(self) -> None:
+        possible = (self.rssi >= limits.WEAKEST_RSSI_DBM) & (self.rssi < 0)
+        if not possible.all() or (np.abs(self.xy) > limits.MAX_COORDINATE_M).any():
+            raise ValueError("a level or a coordinate is impossible")
 
 
 def _numbered(values: Iterable[Hashable]) -> tuple[Numbers, list[Any]]:
@@ -143,9 +153,7 @@ def _numbered(values: Iterable[Hashable]) -> tuple[Numbers, list[Any]]:
     return np.array([numbers.setdefault(value, len(numbers)) for value in values], dtype=np.int32), list(numbers)
 
 
-def _ap_table(
-    beacons: dict[int, tuple[str, int | None, str | None]], heard: NDArray[np.uint32]
-) -> tuple[ApIndex, list[str | None], Numbers]:
+def _ap_table(beacons: Beacons, heard: NDArray[np.uint32]) -> tuple[ApIndex, list[str | None], Numbers]:
     """One AP for each BSSID that was heard, with the channel and SSID that it had last."""
     last_heard = np.full(max(beacons) + 1, -1)
     last_heard[heard] = np.arange(len(heard))

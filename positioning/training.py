@@ -11,13 +11,13 @@ import msgspec
 import numpy as np
 
 from wifiloc.positioning import methods
+from wifiloc.positioning.anchors import anchors_of
 from wifiloc.positioning.channels import ap_worth
 from wifiloc.positioning.cleaning import NONE, rule_class
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.evaluation.splits import fairest_split
 from wifiloc.positioning.evaluation.trials import held_out_trials
 from wifiloc.positioning.expected import expected_accuracy
-from wifiloc.positioning.geo import ANCHORS_SETTING, Anchor
 from wifiloc.positioning.methods.base import HeldOut
 from wifiloc.positioning.model import Catalogue, Model
 from wifiloc.positioning.outdated import load_current
@@ -82,7 +82,7 @@ def fit_site(store: Store, recipe: Recipe | None = None) -> Trained:
     """The model that training would save now."""
     with store.reading():
         chosen, revision, current = recipe or recipe_of(store), store.revision, load_current(store)
-        anchors = store.get(ANCHORS_SETTING, dict[str, Anchor]) or {}
+        anchors = anchors_of(store)
     trained = fit_model(current.survey, chosen.method, chosen.params, chosen.cleaning)
     trained.model.summary.revision = revision
     trained.model.summary.anchors = anchors

@@ -39,8 +39,7 @@ class Pose(NamedTuple):
 
 def heard_before_end(scan: Scan) -> float:
     """How many seconds before its end a scan's readings were heard, on average."""
-    oldest = oldest_fresh_age(scan.duration)
-    ages = [ap.age for ap in scan.aps if ap.age is not None and ap.age <= oldest]
+    ages = [ap.age for ap in scan.fresh() if ap.age is not None]
     return fmean(ages) if ages else (scan.duration or 0) / 2
 
 

@@ -18,6 +18,7 @@ from msgspec.structs import replace
 
 from wifiloc.positioning import WifilocError, load_model
 from wifiloc.positioning.store import Store
+from wifiloc.positioning.survey import Survey
 from wifiloc.scanners.simulated import Spot
 
 ROUNDS = 200
@@ -73,7 +74,8 @@ def test_kill_9_at_any_moment_loses_no_acknowledged_scan(surveyed, building, wri
             delay = chance.uniform(0, 1.1 * usual_s[job]) if job in usual_s else None
             print(json.dumps([[job, *words], str(log), delay]), file=killer.stdin, flush=True)
             status, seconds = json.loads(killer.stdout.readline())
-            usual_s.setdefault(job, seconds)
+            # A slow first run would leave few real kills, so it keeps near one finish in ten.
+            usual_s[job] = seconds if delay is None else usual_s[job] * (1.02 if status else 0.85)
             assert status in (0, -signal.SIGKILL), log.read_text()
             killed[job] += status != 0
 
@@ -194,3 +196,50 @@ def test_a_file_that_is_no_survey_is_named_and_left(site, building, wifiloc, wri
     site.survey_path.write_text("my notes " * 100)
     assert str(site.survey_path) in wifiloc("import", write_trace(building.survey(6, 1)), status=1).stderr
     assert site.survey_path.read_text() == "my notes " * 100
+
+
+def test_a_damaged_survey_gives_a_message_or_sound_scans(surveyed):
+    whole, chance, refused = surveyed.survey_path.read_bytes(), random.Random(0), 0
+    for _ in range(300):
+        damaged = bytearray(whole)
+        damaged[chance.randrange(len(whole))] ^= 1 << chance.randrange(8)
+        surveyed.survey_path.write_bytes(damaged)
+        for read in (Survey.load, lambda store: list(store.scans())):
+            try:
+                with Store.open(surveyed) as store:
+                    found = read(store)
+            except WifilocError:
+                refused += 1
+            else:
+                assert (found.rssi < 0).all() if isinstance(found, Survey) else all(map(is_sound, found))
+    assert refused > 50
+
+
+def is_sound(scan):
+    return all(-128 <= ap.rssi < 0 for ap in scan.aps) and b"null" not in scan.to_json()
+
+
+def test_export_saves_the_sound_scans_of_a_damaged_survey(surveyed, wifiloc):
+    with Store.open(surveyed) as store:
+        store.db.execute("UPDATE scans SET readings = x'00' WHERE seq = 5")
+    assert "`wifiloc export` saves" in wifiloc("train", status=1).stderr
+    done = wifiloc("export")
+    assert (len(done.stdout.splitlines()), done.stderr) == (255, "Left out 1 damaged scan.\n")
+
+
+def test_a_command_says_that_it_waits_for_a_locked_survey_and_can_be_stopped(surveyed, spawn):
+    with Store.open(surveyed) as store:
+        store.db.execute("BEGIN EXCLUSIVE")
+        waiting, stopped = spawn("cells"), spawn("status")
+        assert all("Waiting for another command" in one.stderr.readline() for one in (waiting, stopped))
+        stopped.send_signal(signal.SIGINT)
+        assert stopped.wait(60) == 130
+    assert "lobby" in waiting.communicate()[0]
+
+
+def test_a_reading_of_nan_from_a_program_is_no_reading(surveyed, building):
+    track, scan = load_model(surveyed.folder).track(), building.scan(LOBBY)
+    scan.aps[0].rssi = float("nan")
+    for position in (track.update(scan), track.update(building.scan(LOBBY))):
+        assert position.room == "lobby"
+        assert b"null" not in position.to_json()

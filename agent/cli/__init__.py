@@ -71,7 +71,10 @@ def main() -> None:
         finally:
             sys.stdout.flush()
     except click.ClickException as error:
-        error.show()
+        if isinstance(error, click.NoSuchOption) and error.option_name in ("--site", "--socket"):
+            click.UsageError(f"{error.option_name} goes before the command's name.", error.ctx).show()
+        else:
+            error.show()
         code = error.exit_code
     except click.Abort:
         code = 128 + signal.SIGINT

@@ -8,10 +8,10 @@ import click
 
 from wifiloc.agent.cli.options import LABEL, POINT, Number, current_site, json_option
 from wifiloc.agent.cli.terminal import say, show_json, show_table
-from wifiloc.agent.cli.train import train_and_tell
+from wifiloc.agent.cli.visiting import retrain
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.geo import ANCHORS_SETTING, Anchor
+from wifiloc.positioning.geo import Anchor
 
 if TYPE_CHECKING:
     from wifiloc.positioning.anchoring import KnownPoint
@@ -68,28 +68,29 @@ def anchor(
       wifiloc anchor --point 0,0 52.516275,13.377704 --point 20,0 52.516275,13.377999
       wifiloc anchor --point door 52.516275,13.377704 --bearing 0
     """
+    from wifiloc.positioning.anchors import anchors_of, set_anchor
+    from wifiloc.positioning.naming import spelled_as
     from wifiloc.positioning.store import Store
 
     if remove and points:
         raise click.UsageError("--remove cannot be combined with --point")
     if (bearing is not None) != (len(points) == 1) or (mirrored and not points) or len(points) > MAX_POINTS:
         raise click.UsageError(f"give --point 2 to {MAX_POINTS} times, or once with --bearing")
-    site, retrain = current_site(), False
-    with Store.open(site) as store, store.writing() if points or remove else store.reading():
-        anchors = store.get(ANCHORS_SETTING, dict[str, Anchor]) or {}
+    site = current_site()
+    with Store.open(site) as store:
+        cells = store.cells().values()
+        place = place and spelled_as(place, (cell.place for cell in cells))
         if points:
-            cells = [cell for cell in store.cells().values() if cell.x is not None]
-            place = _one_of({cell.place for cell in cells}, place, "cells with coordinates (`survey --at X,Y`)")
-            known = [_known(spot, lat_lon, [c for c in cells if c.place == place]) for spot, lat_lon in points]
-            anchors[place] = _fitted(known, bearing, mirrored)
+            placed = [cell for cell in cells if cell.x is not None]
+            place = _one_of({cell.place for cell in placed}, place, "cells with coordinates (`survey --at X,Y`)")
+            known = [_known(spot, lat_lon, [c for c in placed if c.place == place]) for spot, lat_lon in points]
+            set_anchor(store, place, _fitted(known, bearing, mirrored))
         elif remove:
-            del anchors[_one_of(set(anchors), place, "anchor")]
-        if points or remove:
-            store.put(ANCHORS_SETTING, anchors)
-            retrain = store.counts().scans > 0
+            set_anchor(store, _one_of(set(anchors_of(store)), place, "anchor"), None)
+        anchors, surveyed = anchors_of(store), store.counts().scans > 0
     _list({name: one for name, one in anchors.items() if remove or place in (None, name)}, as_json)
-    if retrain:
-        train_and_tell(site)
+    if surveyed and (points or remove):
+        retrain(site, no_train=False)
 
 
 def _one_of(places: set[str], named: str | None, what: str) -> str:
@@ -104,10 +105,10 @@ def _one_of(places: set[str], named: str | None, what: str) -> str:
 
 def _known(spot: str, lat_lon: tuple[float, float], cells: Sequence[Cell]) -> KnownPoint:
     from wifiloc.positioning.anchoring import KnownPoint
+    from wifiloc.positioning.naming import match_cell
 
-    for cell in cells:
-        if cell.name == spot and cell.x is not None and cell.y is not None:
-            return KnownPoint(cell.x, cell.y, *lat_lon)
+    if (cell := match_cell(cells, spot)) and cell.x is not None and cell.y is not None:
+        return KnownPoint(cell.x, cell.y, *lat_lon)
     try:
         return KnownPoint(*POINT.convert(spot, None, None), *lat_lon)
     except click.BadParameter:

@@ -206,6 +206,8 @@ def undo(yes: bool, no_train: bool) -> None:
         visit = next((one for one in coverage.visits(store) if one.id == change.visit), None)
         if visit:
             confirm(f"Undo {change.what}, and remove its {count(visit.scans, 'scan')}?", yes=yes)
+        elif change.scans_since:
+            confirm(f"Imports cannot be undone. Undo {change.what}, which came before the last one?", yes=yes)
         history.undo(store, change)
         say(f"Undid {change.what}." + (f" `wifiloc cells restore {visit.number}` brings it back." if visit else ""))
 

@@ -84,12 +84,14 @@ def load(file: Path, floor: int | None, place: str | None, yes: bool, no_train: 
     from wifiloc.positioning.planning import compare_plan
     from wifiloc.scanners.formats.table import read_table
 
-    plan = []
-    for where, row in read_table(file, ["cell"], ["x", "y", "floor", "room", "place"]):
+    plan, unused = [], list[str]()
+    for where, row in read_table(file, ["cell"], ["x", "y", "floor", "room", "place"], unused):
         cell = Cell(place or row["place"] or "", row["cell"], row["x"], row["y"], row["floor"], row["room"])
         plan.append((where, cell.completed_by(Cell("", "", floor=floor))))
     if not plan:
         raise BadInput(f"{file}: it has no cells")
+    if unused:
+        say(f"Skipped {count(len(unused), 'column')} that a plan has no use for: {first_few(unused)}.")
     with changing(create=True, no_train=no_train) as store:
         new, changed, unchanged = compare_plan(store.cells().values(), plan)
         empty = set(unsurveyed(store))

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import time
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
@@ -12,7 +13,7 @@ from wifiloc.agent.cli.train import train_and_tell
 from wifiloc.agent.sources import Wanted
 from wifiloc.agent.text import count, describe, span
 from wifiloc.positioning import limits
-from wifiloc.positioning.errors import WifilocError
+from wifiloc.positioning.errors import NoSurvey, WifilocError
 from wifiloc.positioning.site import Site
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ def check(
       wifiloc check --cell 42
       wifiloc check --cell kitchen --learn
     """
+    from wifiloc.agent.surveying.upkeep import BORROWED, model_is_borrowed
     from wifiloc.positioning import checks
     from wifiloc.positioning.model import Model
     from wifiloc.positioning.naming import find_cell
@@ -82,18 +84,26 @@ def check(
             scans = _take_scans(store, wanted, cell, wanted_scans or max(USUAL_SCANS, model.method.k))
             position = model.locate(scans)
             result = checks.judge(position, cell)
+            lookalike = _lookalike(store, cell, scans) if not result.is_right(limit) else None
+            result.doubted = lookalike is not None
             kept = checks.keep(store, result, scans, settings.allow_nomap)
             report = _as_fields(result, limit) | {"position": position, "kept": kept}
             if not as_json:
                 show(f"{_verdict(result, limit).capitalize()}. The answer was {describe(position)}.")
             if not kept:
                 say("The site has these scans already, so this check proves little and does not count.")
+            elif lookalike and not learn:
+                say(f"This sounds just like cell {lookalike.label}, so it does not count towards retraining.")
+                say("If you named the wrong cell: `wifiloc cells undo`. If not: `wifiloc check --learn`.")
         recent = checks.recent_checks(store)
         if not as_json:
             _tell_of(recent, limit, listed=cell is None)
         retrain = learn or (cell is not None and checks.calls_for_retraining(recent, limit))
+        if retrain and model_is_borrowed(site):
+            say(BORROWED)
+            retrain = False
         if retrain:
-            say(f"Learning from {count(checks.learn(store), 'scan')} of checks.")
+            say(f"Learning from {count(checks.learn(store, doubted_too=learn), 'scan')} of checks.")
     if retrain:
         train_and_tell(site)
     if as_json:
@@ -123,6 +133,14 @@ def _take_scans(store: Store, wanted: Wanted, cell: Cell, number: int) -> list[S
     if not (new or known):
         raise WifilocError(f"{source.name} gave no scans")
     return new or known
+
+
+def _lookalike(store: Store, cell: Cell, scans: list[Scan]) -> Cell | None:
+    from wifiloc.positioning.lookalike import Lookalikes, latest_scans
+
+    with suppress(NoSurvey):
+        return [*map(Lookalikes(latest_scans(store), cell).add, scans)][-1]
+    return None
 
 
 def _verdict(one: Check, limit: float) -> str:

@@ -5,8 +5,9 @@ import click
 from wifiloc.agent.cli.options import Number, current_settings
 from wifiloc.agent.cli.sources import source_options
 from wifiloc.agent.sources import Wanted
+from wifiloc.positioning.limits import MAX_PAUSE_S
 
-PAUSE = Number(0, 3600)
+PAUSE = Number(0, MAX_PAUSE_S)
 
 
 @click.command()

@@ -131,7 +131,8 @@ def evaluate(
         if study is None and len(served) > 1:
             _recommend(served, own.method)
     if any(result.k < result.variant.k for result in served):
-        say(f"No spot has more than {count(max(result.k for result in served), 'scan')} to test, so k stops there.")
+        most = count(max(result.k for result in served), "scan")
+        say(f"No spot has more than {most} to test, so a larger k uses that many.")
     if plot:
         plots.save(plot, plots.draw_results, served, name, STUDIES[study].axis if study else None)
 

@@ -2,11 +2,13 @@ from __future__ import annotations
 
 import io
 import sys
+from collections import Counter
 
 import click
 
 from wifiloc.agent.cli.options import LABEL, current_site
-from wifiloc.agent.cli.terminal import show_json
+from wifiloc.agent.cli.terminal import say, show_json
+from wifiloc.agent.text import count
 from wifiloc.positioning.errors import NoSurvey, WifilocError
 
 
@@ -28,13 +30,14 @@ def export(place: str | None, kind: str) -> None:
       wifiloc export > survey.jsonl
       wifiloc export --format csv --place office > office.csv
     """
+    from wifiloc.positioning.naming import spelled_as
     from wifiloc.positioning.store import HOW_TO_START, Store
     from wifiloc.scanners.formats.site import scans_of
 
     site = current_site()
     with Store.open(site) as store:
         places = {cell.place for cell in store.cells().values()}
-        if place and place not in places:
+        if place and (place := spelled_as(place, places)) not in places:
             known = ", ".join(sorted(filter(None, places)))
             raise WifilocError(f"there is no place {place!r}; {f'choose from {known}' if known else 'none is named'}")
         if kind == "geojson":
@@ -44,12 +47,16 @@ def export(place: str | None, kind: str) -> None:
             return
         if not store.counts().scans:
             raise NoSurvey(f"{site.folder} has no scans yet: {HOW_TO_START}")
+    skipped: Counter[str] = Counter()
+    scans = scans_of(site, skipped, place)
     if kind == "csv":
         from wifiloc.scanners.formats import long_csv
 
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale: `import` reads nothing else
-        long_csv.write(sys.stdout, scans_of(site, place))
+        long_csv.write(sys.stdout, scans)
     else:
-        for scan in scans_of(site, place):
+        for scan in scans:
             show_json(scan)
+    if skipped:
+        say(f"Left out {count(skipped.total(), 'damaged scan')}.")

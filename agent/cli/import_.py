@@ -37,7 +37,8 @@ def import_(
       wifiloc import office.jsonl --place office
       ssh pi wifiloc export | wifiloc import -
     """
-    from wifiloc.agent.importing import Import, describe_conflict, describe_outcome
+    from wifiloc.agent.import_text import describe_conflict, describe_outcome
+    from wifiloc.agent.importing import Import
     from wifiloc.scanners.formats import ReadOptions
 
     if cell and poses:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -29,6 +30,12 @@ def current_site() -> Site:
 def flag_given(name: str) -> bool:
     """Whether the user typed this top-level flag."""
     return click.get_current_context().find_root().params.get(name) is not None
+
+
+def refuse_another_site(served: str) -> None:
+    """A daemon's positions are those of its own site, whatever --site says."""
+    if flag_given("site") and Path(served).resolve() != current_site().folder.resolve():
+        raise WifilocError(f"the daemon serves another site, {served}: name this one's daemon with --socket")
 
 
 class Label(click.ParamType[str]):

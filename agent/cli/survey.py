@@ -1,9 +1,11 @@
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import click
 
+from wifiloc.agent.cli.asking import confirm
 from wifiloc.agent.cli.options import FLOOR, LABEL, POINT, complete_cell, current_settings
 from wifiloc.agent.cli.sources import scans_from, source_options
 from wifiloc.agent.cli.terminal import say
@@ -82,6 +84,7 @@ def _survey_one(name: str, facts: dict[str, Any], scans: int | None, wanted: Wan
         plan = [other for other in cells if other.place == cell.place]
         if cell.x is None and cell not in plan and plan and all(other.x is not None for other in plan):
             say(f"Cell {cell.label} is not in the plan and has no --at, so it becomes a room without coordinates.")
+            confirm("Go on?", yes=not sys.stdin.isatty())
         if cell.x is not None and source.live:
             say(TURN_AROUND)
         if visit_cell(settings, cell, source, scans).doubted:

@@ -15,7 +15,7 @@ from wifiloc.agent.surveying.route import route, seconds_needed
 from wifiloc.agent.surveying.visit import TURN_AROUND
 from wifiloc.agent.text import count, span
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.coverage import sweep_time, unsurveyed
+from wifiloc.positioning.coverage import sweep_time, unfinished
 from wifiloc.positioning.errors import NoSurvey, WifilocError
 from wifiloc.positioning.history import last_change, undo
 from wifiloc.positioning.naming import place_for
@@ -34,7 +34,7 @@ def survey_next(place: str | None, floor: int | None, room: str | None, scans: i
             store = stack.enter_context(Store.open(Site(settings.site)))
         except NoSurvey:
             raise WifilocError(f"there is no plan yet: {HOW_TO_PLAN}") from None
-        ahead = deque(route(_chosen(store, place, floor, room), _last_surveyed(store, settings.device)))
+        ahead = deque(route(_chosen(store, place, floor, room, scans), _last_surveyed(store, settings.device)))
         if not ahead:
             say(f"No planned cell is left to survey; {HOW_TO_PLAN}.")
             return False
@@ -73,7 +73,7 @@ def survey_next(place: str | None, floor: int | None, room: str | None, scans: i
         return bool(done)
 
 
-def _chosen(store: Store, place: str | None, floor: int | None, room: str | None) -> list[Cell]:
+def _chosen(store: Store, place: str | None, floor: int | None, room: str | None, scans: int | None) -> list[Cell]:
     def is_wanted(cell: Cell) -> bool:
         in_room = room is None or room.casefold() == (cell.effective_room or "").casefold()
         return in_room and floor in (None, cell.floor) and place in (None, cell.place)
@@ -82,7 +82,7 @@ def _chosen(store: Store, place: str | None, floor: int | None, room: str | None
     place = place and place_for(planned, place)
     if planned and not any(map(is_wanted, planned)):
         raise WifilocError("the plan has no cell in that place, floor or room: `wifiloc cells` lists them")
-    cells = list(filter(is_wanted, unsurveyed(store)))
+    cells = list(filter(is_wanted, unfinished(store, scans)))
     place = place or place_for(cells, None)
     return list(filter(is_wanted, cells))
 

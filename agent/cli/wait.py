@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from wifiloc.agent.cli.options import LABEL, Number, current_settings, json_option
+from wifiloc.agent.cli.options import LABEL, Number, current_settings, json_option, refuse_another_site
 from wifiloc.agent.cli.terminal import say, show_json
 from wifiloc.agent.text import describe
 from wifiloc.positioning.errors import WifilocError
@@ -40,7 +40,8 @@ def wait(room: str | None, place: str | None, timeout: float | None, as_json: bo
     seconds = math.inf if timeout is None else timeout
     end, position = time.monotonic() + seconds, None
     with Client(current_settings().socket, timeout=min(ANSWER_WAIT_S, seconds + 2 * RECONNECT_S)) as client:
-        _refuse_unknown_names(Site(Path(client.hello.site)), room, place)
+        refuse_another_site(client.hello.site)
+        room, place = _as_surveyed(Site(Path(client.hello.site)), room, place)
         client.reconnect = client.hello.live  # a replay ends for good
         for position in client.positions(end - time.monotonic()):
             if (
@@ -56,19 +57,23 @@ def wait(room: str | None, place: str | None, timeout: float | None, as_json: bo
     click.get_current_context().exit(NOT_THERE_EXIT)
 
 
-def _refuse_unknown_names(site: Site, room: str | None, place: str | None) -> None:
+def _as_surveyed(site: Site, room: str | None, place: str | None) -> tuple[str | None, str | None]:
     """A misspelt name would wait for ever."""
+    from wifiloc.positioning.naming import spelled_as
     from wifiloc.positioning.store import Store
 
     try:
         with Store.open(site) as store:
             cells = list(store.cells().values())
     except (WifilocError, OSError):
-        return  # a site may hold just a model, or be closed to this user
+        return room, place  # a site may hold just a model, or be closed to this user
+    place = place and spelled_as(place, (cell.place for cell in cells))
     _refuse_unless_among("place", place, {cell.place for cell in cells})
     cells = [cell for cell in cells if place in (None, cell.place)]
+    room = room and spelled_as(room, (name for cell in cells for name in (cell.room, cell.name)))
     if room not in {cell.name for cell in cells}:
         _refuse_unless_among("room", room, {cell.effective_room or cell.name for cell in cells})
+    return room, place
 
 
 def _refuse_unless_among(kind: str, name: str | None, names: set[str]) -> None:

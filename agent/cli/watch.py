@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from wifiloc.agent.cli.options import current_settings, json_option
+from wifiloc.agent.cli.options import current_settings, json_option, refuse_another_site
 from wifiloc.agent.cli.terminal import show_position
 
 
@@ -26,6 +26,7 @@ def watch(changes: bool, as_json: bool) -> None:
 
     last = None
     with Client(current_settings().socket) as client:
+        refuse_another_site(client.hello.site)
         client.reconnect = client.hello.live
         for position in client:
             spot = position.state, position.place, position.floor, position.where

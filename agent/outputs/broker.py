@@ -118,8 +118,6 @@ class Broker:
         from paho.mqtt.properties import Properties
 
         settings = self._settings
-        if not settings.host or "/" in settings.host or settings.host.count(":") == 1:
-            raise WifilocError(f'`host = "{settings.host}"` must be only a name or address; `port` and `tls` are apart')
         password = read_password(settings)
         if settings.username:
             self._client.username_pw_set(settings.username, password)

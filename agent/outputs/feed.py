@@ -7,7 +7,6 @@ import math
 import os
 import select
 import socket
-import time
 import weakref
 from collections.abc import Collection
 from typing import NamedTuple
@@ -29,10 +28,6 @@ class Surveyed(NamedTuple):
     aps: int
 
 
-def stale(reason: str) -> Position:
-    return Position(time=round(time.time(), 3), state="stale", reason=reason)
-
-
 class Feed:
     """It holds only the newest position, so an output that falls behind costs nothing and never gets an old one."""
 
@@ -42,8 +37,8 @@ class Feed:
         self.surveyed: Surveyed | None = None  # None without a model
         self.closed = False
         self._clock = Clock()
-        self._expired = stale("the last position has expired")
-        self._latest = stale("waiting for the first scan"), math.inf
+        self._expired = Position.lacking("stale", "the last position has expired")
+        self._latest = Position.lacking("stale", "waiting for the first scan"), math.inf
         self._bell = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
         weakref.finalize(self, os.close, self._bell).atexit = False  # a hung thread may outlive the daemon
 
@@ -52,7 +47,7 @@ class Feed:
         os.eventfd_write(self._bell, 1)
 
     def close(self) -> None:
-        self._latest = stale("the daemon stopped"), math.inf
+        self._latest = Position.lacking("stale", "the daemon stopped"), math.inf
         self.closed = True
         os.eventfd_write(self._bell, 1)
 

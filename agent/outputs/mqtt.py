@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from wifiloc.agent import paths
 from wifiloc.agent.outputs import home_assistant
 from wifiloc.agent.outputs.broker import KEEPALIVE_S, Broker, LoginRefused, password_path
-from wifiloc.agent.outputs.feed import Feed, Surveyed, stale
+from wifiloc.agent.outputs.feed import Feed, Surveyed
 from wifiloc.agent.outputs.home_assistant import OFFLINE, ONLINE
 from wifiloc.agent.outputs.settings import MqttSettings
 from wifiloc.agent.settings import Settings, load_settings
@@ -30,7 +30,7 @@ class DeadBand:
     """Holds on to a position until another differs from it in earnest."""
 
     def __init__(self, metres: float) -> None:
-        self.shown = stale("waiting for a position")
+        self.shown = Position.lacking("stale", "waiting for a position")
         self._metres = metres
         self._shown_at = -math.inf
         self._last: Position | None = None

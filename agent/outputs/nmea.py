@@ -19,6 +19,7 @@ from wifiloc.positioning.position import Position
 
 PERIOD_S = 1.0  # a receiver's usual rate; readers take a silent one for dead
 LEAST_GAP_S = 0.05  # gpsd takes a second GGA with the same time stamp for a lost fix
+IDLE_S = 60.0  # with no reader there is nothing to send, and a new one ends the wait
 MAX_READERS = 64
 SATELLITES = "03"  # there are none, but gpsd takes fewer than three for no fix; three means one without a height
 MINUTE_STEPS = 100_000  # five decimals of a minute are 2 cm
@@ -73,7 +74,7 @@ def run(settings: Settings, feed: Feed) -> None:
         while not feed.closed:
             unanchored = feed.surveyed and not feed.surveyed.anchored
             feed.report(f"{serving}, but with no fix until you run `wifiloc anchor`" if unanchored else serving)
-            for listener in feed.wait(PERIOD_S if readers.hdops else 60, listeners):
+            for listener in feed.wait(PERIOD_S if readers.hdops else IDLE_S, listeners):
                 readers.accept(listener, listeners[listener])
             readers.send(feed.latest())
         readers.send(feed.latest())

@@ -28,6 +28,8 @@ class MqttSettings(OutputSettings, kw_only=True):
     def __post_init__(self) -> None:
         if "@" in self.host:  # refused this early, and not quoted, because it may hold a password
             raise ValueError("`host` takes only a name or address: put the login in `username` and `password_file`")
+        if not self.host or "/" in self.host or self.host.count(":") == 1:
+            raise ValueError("`host` takes only a name or address: the rest goes in `port` and `tls`")
 
 
 class NmeaSettings(OutputSettings, kw_only=True):

@@ -46,9 +46,7 @@ class Findings:
         """The cell numbers and the errors, in metres, of the held-out scans that have coordinates."""
         if (survey := self.survey) is None or (held_out := self.held_out) is None:
             return np.empty(0, np.int32), np.empty(0)
-        metres = np.hypot(*(held_out.xy - survey.xy[held_out.rows]).T)
-        placed = np.isfinite(metres)
-        return survey.cell[held_out.rows][placed], metres[placed]
+        return held_out.errors(survey)
 
     @cached_property
     def cell_errors(self) -> dict[Cell, float]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from statistics import fmean
 
 import numpy as np
 
@@ -71,8 +72,13 @@ class Floor:
         for cell, point in self.points.items():
             if cell.room:
                 rooms[cell.room].append(point)
-        middles = {room: np.mean(points, axis=0) for room, points in rooms.items()}
-        return [(room, round(x), round(y)) for room, (x, y) in middles.items()] if len(rooms) <= MOST_ROOM_NAMES else []
+        if len(rooms) > MOST_ROOM_NAMES:
+            return []
+        # Above a room's top row, where the name hides none of its cells.
+        tops = {room: min(y for _, y in points) for room, points in rooms.items()}
+        return [
+            (room, round(fmean(x for x, y in rooms[room] if y < top + self.dot)), top) for room, top in tops.items()
+        ]
 
     def _point(self, spot: Point) -> tuple[int, int]:
         return (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.scan import Scan, oldest_fresh_age
+from wifiloc.positioning.scan import Scan
 
 # Standing still, a level often repeats, so it takes many equal readings in a row to be suspect. After a move, few do.
 FROZEN_READINGS = 20
@@ -54,5 +54,4 @@ class RadioWatch:
 
 
 def fresh_levels(scan: Scan) -> dict[str, float]:
-    oldest = oldest_fresh_age(scan.duration)
-    return {ap.bssid: ap.rssi for ap in scan.aps if (ap.age or 0) <= oldest}
+    return {ap.bssid: ap.rssi for ap in scan.fresh()}

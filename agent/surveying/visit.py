@@ -7,15 +7,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from wifiloc.agent.settings import Settings
 from wifiloc.agent.surveying.enough import Enough
 from wifiloc.agent.surveying.radio_watch import PATIENCE_SCANS, RadioWatch
 from wifiloc.positioning.cell import UNNAMED_PLACE, Cell
 from wifiloc.positioning.errors import NoSurvey
 from wifiloc.positioning.history import undoable
-from wifiloc.positioning.intake import add_scans
+from wifiloc.positioning.intake import add_scans, labelled
 from wifiloc.positioning.lookalike import Lookalikes, latest_scans
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site import Site
@@ -84,19 +82,6 @@ def _first_lap(scans: Iterable[Scan]) -> Iterator[Scan]:
             return
         seen.add(identity)
         yield scan
-
-
-def labelled(scan: Scan, cell: Cell, visit: str) -> Scan:
-    return replace(
-        scan,
-        visit=visit,
-        place=cell.place or None,
-        cell=cell.name,
-        x=cell.x,
-        y=cell.y,
-        floor=cell.floor,
-        room=cell.room,
-    )
 
 
 class _Doubt:

@@ -7,12 +7,11 @@ from collections.abc import Collection
 
 from wifiloc.agent.settings import Settings
 from wifiloc.agent.surveying.radio_watch import RadioWatch
-from wifiloc.agent.surveying.visit import labelled, new_visit
+from wifiloc.agent.surveying.visit import new_visit
 from wifiloc.positioning.cell import Cell, spot_name
-from wifiloc.positioning.editing import WALK_PREFIX
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.history import undoable
-from wifiloc.positioning.intake import Tally, add_scans
+from wifiloc.positioning.intake import Tally, add_scans, labelled
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site import Site
 from wifiloc.positioning.store import Store
@@ -58,7 +57,7 @@ class Walk:
             )
 
     def save(self, left: float, arrived: float) -> Tally:
-        start, end, visit = self._start, self._end, WALK_PREFIX + new_visit()
+        start, end, visit = self._start, self._end, new_visit()
         path = Pose(left, start.x or 0, start.y or 0), Pose(arrived, end.x or 0, end.y or 0)
         with (
             Store.open(Site(self._settings.site)) as store,
@@ -68,7 +67,7 @@ class Walk:
             scans = []
             for ended, scan in self.heard:
                 pose = between(*path, ended - heard_before_end(scan))
-                scans.append(heard_at(labelled(scan, self._cell_at(pose, on_floor), visit), pose))
+                scans.append(heard_at(labelled(scan, self._cell_at(pose, on_floor), visit, "walk"), pose))
             return add_scans(store, scans, allow_nomap=self._settings.allow_nomap)
 
     def _cell_at(self, pose: Pose, planned: Collection[Cell]) -> Cell:

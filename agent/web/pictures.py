@@ -12,6 +12,7 @@ from wifiloc.positioning.errors import WifilocError
 MAX_UPLOAD_BYTES = 25 << 20  # a 50-megapixel photo takes about 15 MB
 MAX_UPLOAD_PIXELS = 64_000_000  # an A1 sheet at 200 dpi has half as many
 KEPT_SIDE_PIXELS = 3072  # 3 cm a pixel on a floor of 100 m, and light enough for a phone to pan
+WEBP = {"quality": 85, "method": 2}  # thin walls and small print stay sharp, and packing is quick
 FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP")
 
 
@@ -33,7 +34,7 @@ def reencode(upload: bytes) -> tuple[bytes, tuple[int, int]]:
     sheet = Image.new("RGB", image.size, "white")
     sheet.paste(image, mask=image)
     output = io.BytesIO()
-    sheet.save(output, "WEBP", quality=85, method=2)
+    sheet.save(output, "WEBP", **WEBP)
     return output.getvalue(), sheet.size
 
 

@@ -35,7 +35,9 @@ def plan_trials(survey: Survey, tested: Survey | None, split: str = "auto", shar
         return Plan("a test trace", [trace_trial(survey, tested)], why, caveat)
     chosen = split_by(survey, split)
     trials = list(held_out_trials(survey, chosen, float("inf") if split == "devices" else ENOUGH_CELLS))
-    caveat = "later days usually do worse" if split == "devices" else "other devices and later days usually do worse"
+    caveat = "other devices and later days usually do worse"
+    if split == "devices":
+        caveat = "where only one device surveyed, its scans have no right answer; and later days usually do worse"
     return Plan(chosen.name, trials, chosen.optimistic, f"{caveat}; --test measures that")
 
 

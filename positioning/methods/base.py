@@ -42,6 +42,12 @@ class HeldOut:
     cell: NDArray[np.integer[Any]]  # the answer for each: a number in `survey.cells`
     xy: NDArray[np.floating[Any]]  # and its coordinates, or NaN
 
+    def errors(self, survey: Survey) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+        """The true cells, and the errors in metres, of the scans that have coordinates."""
+        metres = np.hypot(*(self.xy - survey.xy[self.rows]).T)
+        placed = np.isfinite(metres)
+        return survey.cell[self.rows][placed], metres[placed]
+
 
 @dataclass(frozen=True)
 class Fit:

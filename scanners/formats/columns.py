@@ -20,6 +20,7 @@ COLUMNS: dict[str, tuple[Kind, str]] = {
     "duration": ("seconds", "duration"),
     "device": ("text", "device deviceid devicename phoneid phone"),
     "visit": ("text", "visit"),
+    "visit_kind": ("text", "visitkind"),
     "place": ("text", "place building"),  # not `buildingid`: UJIIndoorLoc's buildings share one frame
     "cell": ("text", "cell cellid cellname label location locationid locationname point pointid spot rp"),
     "room": ("text", "room roomname roomid roomno roomnumber zone"),

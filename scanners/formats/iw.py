@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 from wifiloc.positioning import limits
 from wifiloc.positioning.errors import BadInput
-from wifiloc.positioning.scan import TOO_MANY_APS, ssid_text
+from wifiloc.positioning.scan import FRESH_WITHOUT_DURATION_S, TOO_MANY_APS, ssid_text
 from wifiloc.scanners.formats.source import Source, head_text
 
 NAME = "iw scan"
+DWELL_S = 0.15  # on one channel: a little over a beacon interval
 SAME_DUMP_S = 0.2  # printing a dump takes milliseconds, and a scan at least several times this
 
 _BSS = re.compile(r"^[ \t]*BSS ((?:[0-9A-Fa-f]{2}:){5}[0-9A-Fa-f]{2})(?: ?\(on |\s*?$| --)", re.MULTILINE)
@@ -72,7 +73,20 @@ def _scan(source: Source, dump: list[_Bss]) -> object:
         else:
             ssid = names.get(bss.bssid)
             aps.append({"bssid": bss.bssid, "rssi": bss.rssi, "freq": bss.freq, "ssid": ssid, "age": bss.age})
-    return {"aps": aps}
+    return {"aps": aps, "duration": _duration(dump)}
+
+
+def _duration(dump: list[_Bss]) -> float | None:
+    """A sweep visits channel after channel, so it lasted as far back as they were heard without a long pause."""
+    latest: dict[int | None, float] = {}
+    for bss in dump:
+        if bss.age is not None:
+            latest[bss.freq] = min(bss.age, latest.get(bss.freq, bss.age))
+    began = 0.0
+    for age in sorted(latest.values()):
+        if age <= began + FRESH_WITHOUT_DURATION_S:
+            began = age
+    return began + DWELL_S if began + DWELL_S > FRESH_WITHOUT_DURATION_S else None
 
 
 def _entries(source: Source) -> Iterator[_Bss]:

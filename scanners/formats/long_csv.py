@@ -7,11 +7,11 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from operator import itemgetter
-from typing import IO, Any
+from typing import IO, Any, get_args
 
 from wifiloc.positioning import limits
 from wifiloc.positioning.errors import BadInput
-from wifiloc.positioning.scan import TOO_MANY_APS, Reading, Scan, typed_scan
+from wifiloc.positioning.scan import TOO_MANY_APS, Reading, Scan, VisitKind, typed_scan
 from wifiloc.scanners.formats.columns import COLUMNS, find_columns
 from wifiloc.scanners.formats.source import Source, quoted
 from wifiloc.scanners.formats.table import Table, field_of, has_header, write_table
@@ -135,6 +135,8 @@ class _Grouper:
         labels = {name: value for name, value in self._table.values(row, self._names).items() if value is not None}
         if "channels" in labels:
             labels["channels"] = _channels(labels["channels"])
+        if (kind := labels.get("visit_kind")) and kind not in get_args(VisitKind):
+            raise BadInput(f"visit_kind must be one of {', '.join(get_args(VisitKind))}, not {quoted(kind)}")
         return labels
 
     def _group_for(self, labels: dict[str, Any], bssid: str) -> _Group:

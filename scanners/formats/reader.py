@@ -13,8 +13,8 @@ from wifiloc.positioning.errors import BadInput
 from wifiloc.positioning.scan import Scan, tidy, typed_scan
 from wifiloc.scanners.formats import site, trace
 from wifiloc.scanners.formats.ids import twins_told_apart, untimed_told_apart
+from wifiloc.scanners.formats.mistakes import refuse_mistakes
 from wifiloc.scanners.formats.source import (
-    NOT_UTF8,
     STDIN,
     TOO_LONG,
     Format,
@@ -34,16 +34,6 @@ __all__ = ["ReadOptions", "ScanFile"]
 JSON_FORMATS = ("trace", "find3", "whereami")
 OTHER_FORMATS = ("pcap", "mannheim", "iw", "long_csv", "wide_csv")
 HEAD_BYTES = 1 << 20  # the header of a table with 50,000 APs fits
-# What people pass by mistake, by its first bytes.
-MISTAKES = {
-    b"\xff\xfe": NOT_UTF8,
-    b"\xfe\xff": NOT_UTF8,
-    b"PK\3\4": "it is a spreadsheet or a zip archive; save it as CSV, or unpack it",
-    b"\xd0\xcf\x11\xe0": "it is a spreadsheet; save it as CSV",
-    b"BZh": "it is compressed with bzip2; unpack it",
-    b"\x28\xb5\x2f\xfd": "it is compressed with zstd; unpack it",
-    site.SQLITE_MAGIC: "a site's survey must be a plain file, not compressed or piped",
-}
 UNKNOWN = (
     "it is in no format that wifiloc reads (a trace, CSV with bssid and rssi or a column for each AP, "
     "FIND3, whereami, Mannheim, iw scan, pcap)"
@@ -96,7 +86,7 @@ class ScanFile:
         with blaming(self.path):
             if other := site.site_at(self.path):
                 self.format = site.NAME
-                return site.scans_of(other)
+                return site.scans_of(other, self.skipped)
             if not self.path.is_dir():
                 return self._file(self.path)
             from wifiloc.scanners.formats import whereami
@@ -137,9 +127,7 @@ class ScanFile:
 
 
 def _format_of(head: bytes) -> Format:
-    for magic, advice in MISTAKES.items():
-        if head.startswith(magic):
-            raise BadInput(advice)
+    refuse_mistakes(head)
     for name in JSON_FORMATS if starts_as_json(head) else OTHER_FORMATS:
         kind: Format = import_module(f"{__package__}.{name}")
         if kind.recognises(head):

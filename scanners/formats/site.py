@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from wifiloc.positioning.site import Site
 
 NAME = "wifiloc site"
 SQLITE_MAGIC = b"SQLite format 3\0"
+DAMAGED = "damaged scans"
 BATCH_SCANS = 5000
 
 
@@ -28,7 +30,7 @@ def site_at(path: Path) -> Site | None:
     return site
 
 
-def scans_of(site: Site, place: str | None = None) -> Iterator[Scan]:
+def scans_of(site: Site, skipped: Counter[str], place: str | None = None) -> Iterator[Scan]:
     """Oldest first. The survey is locked only for moments, so a slow replay or pager never holds up a surveyor."""
     from wifiloc.positioning.store import Store
 
@@ -37,5 +39,6 @@ def scans_of(site: Site, place: str | None = None) -> Iterator[Scan]:
     for start in range(0, last, BATCH_SCANS):
         with Store.open(site) as store:
             wanted = "seq > ? AND seq <= ? AND NOT scans.removed AND place = coalesce(?, place)"
-            batch = list(store.scans(wanted, start, min(start + BATCH_SCANS, last), place))
+            end = min(start + BATCH_SCANS, last)
+            batch = list(store.scans(wanted, start, end, place, damaged=lambda: skipped.update([DAMAGED])))
         yield from batch

@@ -16,7 +16,7 @@ from wifiloc.positioning.errors import BadInput
 
 STDIN = Path("-")
 BOM = "\ufeff"
-NOT_UTF8 = "the text is not UTF-8; save it as UTF-8"
+NOT_UTF8 = "the text is not UTF-8; save it as that, which Excel calls CSV UTF-8"
 TOO_LONG = f"the line is longer than the limit of {limits.MAX_LINE_BYTES >> 20} MB"
 CUT_SHORT = "the last line is cut short, as when a recording crashes; `head -n -1 FILE` prints the lines before it"
 

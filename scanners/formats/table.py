@@ -18,6 +18,7 @@ from wifiloc.scanners.formats import degrees, values
 from wifiloc.scanners.formats.columns import GEOGRAPHIC, Column, alias_and_unit, find_columns, units_in
 from wifiloc.scanners.formats.fields import FieldParser
 from wifiloc.scanners.formats.guard import TOTALS, guard
+from wifiloc.scanners.formats.mistakes import MAGIC_BYTES, refuse_mistakes
 from wifiloc.scanners.formats.source import (
     CUT_SHORT,
     ReadOptions,
@@ -40,11 +41,13 @@ class Row(NamedTuple):
     values: dict[str, Any]  # every wanted column, None where it is empty or absent
 
 
-def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
+def read_table(
+    path: Path, required: Sequence[str], optional: Sequence[str] = (), unused: list[str] | None = None
+) -> list[Row]:
     """The rows of a CSV file, or of standard input for `-`. Raises BadInput with the file, the line and the cause.
 
     Columns are keys of `columns.COLUMNS`. Names come as str, `x` and `y` as metres (both or neither), `floor` as
-    int and `time` as Unix seconds. A `required` column has a value in every row.
+    int and `time` as Unix seconds. A `required` column has a value in every row. `unused` gets the other headers.
     """
     wanted = [*required, *optional]
 
@@ -56,11 +59,15 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
         file = open_bytes(path)
     with file:
         with blaming(path):
-            source = Source(path, io.BufferedReader(unpacked(file.fileno())), ReadOptions(), Counter())
+            content = unpacked(file.fileno())
+            refuse_mistakes(content.head(MAGIC_BYTES))
+            source = Source(path, io.BufferedReader(content), ReadOptions(), Counter())
         with blaming(path, source):
             table = Table(
                 source, wanted, score, f"it needs a header row with the columns {', '.join(required)}", typed=True
             )
+            if unused is not None:
+                unused += table.unused()
             rows: list[Row] = []
             for fields in table:
                 found = dict.fromkeys(wanted) | table.values(fields)
@@ -195,6 +202,11 @@ class Table:
             raise BadInput(f"{x} and {y} look like degrees; {degrees.FIX}, or if they are metres call them x and y")
         self._extent.add(x, y)
         return found
+
+    def unused(self, also_used: Collection[int] = ()) -> list[str]:
+        """The headers that name no wanted column, other than those at these positions."""
+        used = {*also_used, *(column.position for column in self.columns.values())}
+        return [text.strip() for at, text in enumerate(self.header) if at not in used and text.strip()]
 
     def parser(self, column: Column) -> Callable[[str], Any]:
         """Turns a field into its value. Most fields repeat an earlier one, so it remembers."""

@@ -10,7 +10,7 @@ from operator import ne
 
 from wifiloc.positioning import limits
 from wifiloc.positioning.errors import BadInput
-from wifiloc.positioning.scan import TOO_MANY_APS, Reading, Scan, canonical_bssid, clean_label, is_mac
+from wifiloc.positioning.scan import OPT_OUT_SUFFIX, TOO_MANY_APS, Reading, Scan, canonical_bssid, clean_label, is_mac
 from wifiloc.scanners.formats.columns import Column, find_columns
 from wifiloc.scanners.formats.source import Source, quoted
 from wifiloc.scanners.formats.table import Table, has_header
@@ -25,6 +25,7 @@ STRONGEST_DBM = -20.0  # a column of any name is an AP's only if it holds levels
 
 _NUMBERED = re.compile(r"(?:w?ap|mac|bssid|rssi?|wifi|router|beacon)[ _#-]?\d{1,9}", re.IGNORECASE)
 _MAC_INSIDE = re.compile(r"(?<![0-9a-f])(?:[0-9a-f]{2}[:_-]){5}[0-9a-f]{2}(?![0-9a-f])", re.IGNORECASE)
+_OPTED_OUT = re.compile(rf"[^(\[]*{OPT_OUT_SUFFIX}")
 _UNIT = re.compile(r"[ _]?[(\[]?dbm[)\]]?$", re.IGNORECASE)
 
 
@@ -35,10 +36,11 @@ def recognises(head: bytes) -> bool:
 def read(source: Source) -> Iterator[object]:
     table = Table(source, LABELS, _score, NO_APS)
     names = _ap_columns(table)
-    used = {*names, *(column.position for column in table.columns.values())}
-    if unused := [text.strip() for at, text in enumerate(table.header) if at not in used and text.strip()]:
+    if unused := table.unused(names):
         source.skipped[f"columns ({', '.join(unused[:8])[:120]}{', …' if unused[8:] else ''})"] = len(unused)
     columns = [names.get(position) for position in range(len(table.header))]
+    # As in `Guest_nomap (02:00:00:00:01:00)`.
+    ssids = [found[0] if (found := _OPTED_OUT.search(text[: limits.MAX_NAME_CHARS])) else None for text in table.header]
     positions = range(len(columns))
     level_of = table.parser(Column("rssi", 0, "", "", ""))
     filler, not_heard = _not_heard(table, names)
@@ -53,7 +55,7 @@ def read(source: Source) -> Iterator[object]:
                     column = quoted(table.header[position])
                     raise BadInput(f"{quoted(row[position])} in the column {column} is not a level in dBm") from None
                 if level not in not_heard:
-                    aps.append(Reading(bssid, level))
+                    aps.append(Reading(bssid, level, None, ssids[position]))
         if len(aps) > limits.MAX_APS_PER_SCAN:
             raise BadInput(TOO_MANY_APS)
         yield Scan(**table.values(row), aps=aps)

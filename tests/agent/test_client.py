@@ -124,7 +124,8 @@ def test_status_says_so_when_the_daemon_is_frozen(start_daemon, wifiloc):
 
 def test_both_clients_ask_a_real_daemon(surveyed, start_daemon, follow):
     daemon = start_daemon("--scanner", "simulated", "--speed", 50)
-    assert any(position.scans == 1 for position in Client(untracked=True))
+    assert any(position.scans == 4 for position in Client())
+    assert any(position.scans == 1 for position in islice(Client(untracked=True), 50))
     assert asyncio.run(AsyncClient().status()).scans >= 1
     assert Client().status().model_trained
     rooms = follow()
@@ -151,3 +152,10 @@ def test_watch_and_wait_outlast_a_restart_of_a_live_daemon(scripted, spawn, wifi
     socket_path.unlink()
     with scripted(HELLO + fix("hall"), HELLO + fix("den"), hold=True):
         wifiloc("wait", "--room", "den")
+
+
+def test_waiting_for_sweeps_ends_when_the_daemon_freezes(start_daemon):
+    daemon = start_daemon("--scanner", "simulated")
+    with Client() as client, pytest.raises(NoAnswer):
+        daemon.send_signal(signal.SIGSTOP)
+        list(client.messages(silence=0.1))

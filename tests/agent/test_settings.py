@@ -32,7 +32,17 @@ def test_paths_in_the_file_are_relative_to_it(config):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("intervall = 3", "intervall"), ("interval = nan", "interval"), ("\nsite = \n", "line 2"), ("site = 3", "site")],
+    [
+        ("intervall = 3", "intervall"),
+        ("interval = nan", "interval"),
+        ("\nsite = \n", "line 2"),
+        ("site = 3", "site"),
+        ("max-interval = 3", "did you mean `max_interval`"),
+        ("interface = wlan1", "needs quotes"),
+        ("nmea = true", r"write \[nmea\]"),
+        ('[mqtt]\nhost = "a"\npassword = "x"', "did you mean `password_file`"),
+        ('[mqtt]\nhost = "a:1883"', "goes in `port`"),
+    ],
 )
 def test_a_mistake_names_the_file_and_the_cause(config, text, cause):
     config.write_text(text)

@@ -87,7 +87,7 @@ def test_next_skips_goes_back_quits_and_trains_once(wifiloc, planned, heard_at):
     assert "4 cells to go, about " in done.stderr
     assert done.stderr.count("Trained") == 1
     assert stored(planned) == [("1", 3, 3)] * 2 + [("3", 9, 3)] * 2
-    assert "2 cells to go" in wifiloc("survey", "--next", "--replay", heard_at(6, 3), input="").stderr
+    assert "2 cells to go" in wifiloc("survey", "--next", "--scans", 2, "--replay", heard_at(6, 3), input="").stderr
 
 
 def test_a_recorded_walk_is_spread_along_its_line_and_can_be_undone(wifiloc, planned, heard_at):
@@ -125,6 +125,9 @@ def test_a_model_copied_alone_serves_and_is_not_trained_away(
     daemon.terminate()
     done = wifiloc("survey", "--cell", "den", "--scans", 260, "--replay", heard_at(3, 3, 260))
     assert "another device's survey" in done.stderr
+    wifiloc("survey", "--cell", "desk", "--at", "3,3", "--scans", 1, "--replay", heard_at(3, 3, 1))
+    wifiloc("anchor", "--point", "0,0", "52.516275,13.377704", "--bearing", 0)
+    wifiloc("check", "--cell", "desk", "--learn", "--replay", heard_at(3, 3, 5))
     wifiloc("cells", "undo", "--yes")
     assert (copy / "model.npz").read_bytes() == surveyed.model_path.read_bytes()
 
@@ -165,3 +168,10 @@ def test_removing_the_last_scans_removes_the_model_until_they_are_restored(wifil
     assert "den" in wifiloc("cells", "visits", "den", "--removed").stdout
     wifiloc("cells", "restore", 1)
     assert read_summary(site.model_path).cells == 1
+
+
+def test_next_returns_to_a_cell_whose_visit_was_cut_short(wifiloc, heard_at):
+    wifiloc("cells", "grid", "0,0", "3,0")
+    wifiloc("survey", "--cell", 1, "--replay", heard_at(1, 1, 2))
+    assert "2 cells to go" in wifiloc("survey", "--next", "--replay", heard_at(1, 1, 2), input="q\n").stderr
+    assert "1 cell to go" in wifiloc("survey", "--next", "--scans", 2, "--replay", heard_at(1, 1, 2), input="").stderr

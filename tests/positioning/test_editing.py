@@ -52,7 +52,7 @@ def test_scans_joined_to_another_cell_take_its_coordinates(store):
 
 
 def test_a_move_takes_along_scans_that_stood_still_but_not_those_on_the_move(store):
-    add_scans(store, [scan("theirs", A, "v", x=5, y=5), scan("walk", A, editing.WALK_PREFIX + "1", x=1, y=0)])
+    add_scans(store, [scan("theirs", A, "v", x=5, y=5), scan("walk", A, "w", visit_kind="walk", x=1, y=0)])
     add_scans(store, [scan(f"robot{x}", A, "r", x=x, y=2) for x in (1, 2)])
     editing.move_cell(store, Cell("", "a", -3, 4), gather=True)
     spots = {id_: spot[1:] for id_, spot in where(store).items() if spot[0] == "a"}
@@ -89,7 +89,7 @@ def test_restored_scans_return_to_their_own_spot_though_the_name_is_in_use_elsew
 
 def test_removed_scans_are_not_imported_again(store):
     editing.remove_visits(store, visits(store)[:1])
-    assert add_scans(store, [scan("a1", A, "a")]).known == 1
+    assert add_scans(store, [scan("a1", A, "a")]).gone == 1
     assert set(where(store)) == {"b1", "b2"}
 
 

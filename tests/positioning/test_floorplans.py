@@ -3,8 +3,12 @@ import math
 import pytest
 
 from wifiloc.positioning import floorplans
+from wifiloc.positioning.anchors import anchors_of, set_anchor
+from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.editing import save_cells
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.floorplans import FloorPlan
+from wifiloc.positioning.geo import Anchor
 from wifiloc.positioning.store import Store
 
 PLAN = FloorPlan("", None, "0" * 24, 800, 400)
@@ -49,7 +53,7 @@ def test_a_new_picture_needs_a_new_scale_and_frees_the_old_one(store):
     second = floorplans.add_plan(store, "", 1, b"second", (800, 400))
     assert floorplans.plans(store) == {("", 1): second}
     assert second.placement is None
-    assert floorplans.picture(store, first.picture) is None
+    assert not floorplans.picture(store, first.picture)
     assert store.revision == 0
 
 
@@ -68,3 +72,13 @@ def test_a_merge_copies_only_the_plans_that_are_missing(store):
         assert [floorplans.copy_missing_plans(store, other, "office") for _ in range(2)] == [1, 0]
     shown = {key: floorplans.picture(store, plan.picture) for key, plan in floorplans.plans(store).items()}
     assert shown == {("office", 1): b"mine", ("office", 2): b"theirs"}
+
+
+def test_a_new_scale_keeps_the_anchor_on_its_spot(store):
+    set_anchor(store, "", Anchor(x=10, y=4, lat=50, lon=8, bearing=0))
+    plan = floorplans.add_plan(store, "", 1, b"picture", (800, 400))
+    floorplans.stretch_cells(store, plan, 2)
+    assert anchors_of(store)[""].lat_lon(20, 8) == (50, 8)
+    save_cells(store, [Cell("", "upstairs", 0, 0, 2)], "the plan")
+    with pytest.raises(WifilocError, match="other floors share"):
+        floorplans.stretch_cells(store, plan, 2)

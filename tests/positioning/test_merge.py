@@ -6,10 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wifiloc.positioning import checks, editing, floorplans, history
+from wifiloc.positioning.anchors import anchors_of, set_anchor
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.coverage import coverage, visits
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.geo import ANCHORS_SETTING, Anchor
+from wifiloc.positioning.geo import Anchor
 from wifiloc.positioning.intake import add_scans
 from wifiloc.positioning.merge import merge_site
 from wifiloc.positioning.recipe import RECIPE_SETTING, Recipe, recipe_of
@@ -28,7 +29,7 @@ class Device:
     def visit(self, cell, id_, *, pending=False, ssid=None):
         aps = [Reading("ap", -50), Reading("other", -60, ssid=ssid)]
         fields = {"place": cell.place, "cell": cell.name, "x": cell.x, "y": cell.y, "floor": cell.floor}
-        add_scans(self.store, [Scan(id=id_, visit=id_, aps=aps, **fields)], pending=pending)
+        add_scans(self.store, [Scan(id=id_, visit=id_, visit_kind="pending" if pending else None, aps=aps, **fields)])
 
     def merge(self, other, **options):
         return merge_site(self.store, other.site, **options)
@@ -59,14 +60,14 @@ def test_a_merge_carries_everything_once(laptop, pi):
     pi.visit(A, "1")
     pi.visit(A, "check", pending=True)
     editing.save_cells(pi.store, [B], "the plan")
-    pi.store.put(ANCHORS_SETTING, {"": anchor})
+    set_anchor(pi.store, "", anchor)
     floorplans.add_plan(pi.store, "", None, b"picture", (10, 10))
 
     first = laptop.merge(pi)
     assert (first.added, first.new_cells) == (2, 2)
     assert list(laptop.store.scans()) == list(pi.store.scans())
     assert [(one.cell, one.scans, one.pending) for one in coverage(laptop.store)] == [(A, 1, 1), (B, 0, 0)]
-    assert laptop.store.get(ANCHORS_SETTING, dict[str, Anchor]) == {"": anchor}
+    assert anchors_of(laptop.store) == {"": anchor}
     assert floorplans.plans(laptop.store) == floorplans.plans(pi.store)
 
     revisions = laptop.store.revision, pi.store.revision
@@ -116,7 +117,7 @@ def test_a_removed_cell_stays_for_the_scans_that_the_remover_never_saw(laptop, p
 
 def test_removing_a_cell_leaves_its_namesake_at_another_spot(laptop, pi):
     editing.save_cells(laptop.store, [A], "the plan")
-    pi.visit(elsewhere := Cell("", "a", 7, 7), "1")
+    pi.visit(elsewhere := Cell("", "a", 3, 3), "1")
     editing.remove_cells(pi.store, [elsewhere])
     assert not laptop.merge(pi).conflicts
     assert laptop.cells == {A}
@@ -124,12 +125,12 @@ def test_removing_a_cell_leaves_its_namesake_at_another_spot(laptop, pi):
 
 def test_conflicting_coordinates_are_reported_until_a_move_settles_them(laptop, pi):
     laptop.visit(A, "1")
-    pi.visit(theirs := Cell("", "a", 7, 7), "2")
+    pi.visit(theirs := Cell("", "a", 3, 3), "2")
     assert laptop.merge(pi).conflicts == laptop.merge(pi).conflicts == {A: theirs}
-    assert laptop.scans == {"1": ("a", 0, 0), "2": ("a", 7, 7)}
+    assert laptop.scans == {"1": ("a", 0, 0), "2": ("a", 3, 3)}
     editing.move_cell(laptop.store, theirs, gather=True)
     assert not laptop.merge(pi).conflicts
-    assert set(laptop.scans.values()) == {("a", 7, 7)}
+    assert set(laptop.scans.values()) == {("a", 3, 3)}
 
 
 def test_a_cell_on_another_floor_is_named_apart_once(laptop, pi):
@@ -195,3 +196,37 @@ def test_only_a_site_without_scans_takes_the_others_method_and_threshold(laptop,
     laptop.merge(pi)
     assert recipe_of(laptop.store).method == method
     assert laptop.store.get(checks.THRESHOLD_SETTING, float) == threshold
+
+
+def test_a_removed_anchor_or_plan_does_not_come_back(laptop, pi):
+    set_anchor(pi.store, "", Anchor(x=0, y=0, lat=50, lon=8, bearing=0))
+    floorplans.add_plan(pi.store, "", None, b"picture", (10, 10))
+    laptop.merge(pi)
+    set_anchor(laptop.store, "", None)
+    floorplans.remove_plan(laptop.store, "", None)
+    laptop.merge(pi)
+    assert (anchors_of(laptop.store), floorplans.plans(laptop.store)) == ({}, {})
+
+
+def test_different_scans_with_one_counted_id_are_both_kept(laptop, pi):
+    add_scans(laptop.store, [Scan(id="1", cell="a", aps=[Reading("ap", -50)])])
+    add_scans(pi.store, [Scan(id="1", cell="b", aps=[Reading("ap", -80)])])
+    assert [laptop.merge(pi).added for _ in range(2)] == [1, 0]
+    assert [(scan.cell, scan.aps[0].rssi) for scan in laptop.store.scans()] == [("a", -50), ("b", -80)]
+
+
+def test_names_that_differ_only_in_case_are_one_cell(laptop, pi):
+    laptop.visit(Cell("", "Kitchen"), "1")
+    pi.visit(Cell("", "kitchen"), "2")
+    assert laptop.merge(pi).new_cells == 0
+    assert [name for name, _, _ in laptop.scans.values()] == ["Kitchen"] * 2
+
+
+def test_two_distant_spots_with_one_name_stay_two_cells(laptop, pi):
+    laptop.visit(A, "1")
+    pi.visit(Cell("", "a", 30, 0), "2")
+    for _ in range(2):
+        laptop.merge(pi)
+        pi.merge(laptop)
+    assert laptop.cells == {A, Cell("", "a@30,0", 30, 0)}
+    assert pi.cells == {Cell("", "a", 30, 0), Cell("", "a@0,0", 0, 0)}

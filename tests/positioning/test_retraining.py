@@ -149,3 +149,13 @@ def test_what_checks_taught_survives_an_export(store, building):
     with Store.in_memory() as copy:
         add_scans(copy, store.scans())
         assert load_current(copy).set_aside == load_current(store).set_aside != {}
+
+
+def test_an_old_survey_imported_after_the_checks_does_not_undo_them(store, building):
+    old = list(building.survey(scans=2))
+    rearrange(building)
+    check_at(store, building, SCATTERED)
+    checks.learn(store)
+    set_aside = load_current(store).set_aside
+    add_scans(store, old)
+    assert load_current(store).set_aside.keys() == set_aside.keys() != set()

@@ -73,7 +73,9 @@ function idle() {
       ? `${done.toLocaleString("en")} of ${count(cells.length, onMap ? "cell" : "room")} surveyed`
       : blank
         ? "Use the grid as it is, or load a floor plan. If knowing the room is enough, choose Rooms."
-        : "Nothing is surveyed here yet.",
+        : onMap
+          ? "Nothing is surveyed here yet."
+          : "This tab lists rooms without coordinates. There are none yet.",
   );
   $("legend").hidden = !onMap || cells.every((cell) => cell.coverage === "surveyed");
   $("first-plan").hidden = !blank;

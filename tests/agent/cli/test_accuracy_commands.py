@@ -165,3 +165,12 @@ def test_wrong_checks_retrain_and_the_daemon_takes_the_new_model(
     eventually(lambda: answer().state == "unknown")
     assert [check_at(number)["retrained"] for number in (1, 12, 32)] == [False, False, True]
     eventually(lambda: answer().cell == "12")
+
+
+def test_checks_at_a_mistyped_cell_do_not_retrain_by_themselves(surveyed, building, write_trace):
+    before = surveyed.model_path.read_bytes()
+    for cell in (1, 2, 9):
+        result = run("check", "--cell", cell, "--replay", write_trace(building.scans(Spot(22.5, 10.5), 5)))
+        assert "sounds just like" in result.stderr
+    assert surveyed.model_path.read_bytes() == before
+    assert run_json("check", "--learn")["retrained"]

@@ -2,10 +2,12 @@ import csv
 import json
 import os
 import subprocess
+from collections import Counter
 
 import pytest
 
-from wifiloc.positioning.geo import ANCHORS_SETTING, Anchor
+from wifiloc.positioning.anchors import set_anchor
+from wifiloc.positioning.geo import Anchor
 from wifiloc.positioning.intake import add_scans
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site import Site
@@ -55,14 +57,14 @@ def test_csv_holds_no_formula_and_no_escape_sequence(wifiloc, filled):
 
 
 def test_one_place_alone(wifiloc, filled):
-    lines = wifiloc("export", "--place", "+office").stdout.splitlines()
+    lines = wifiloc("export", "--place", "+Office").stdout.splitlines()
     assert [json.loads(line)["cell"] for line in lines] == ["007", "007"]
     assert "choose from +office" in wifiloc("export", "--place", "home", status=1).stderr
 
 
 def test_geojson_has_the_cells(wifiloc, filled):
     with Store.open(filled) as store:
-        store.put(ANCHORS_SETTING, {"+office": Anchor(x=-3.125, y=1e6, lat=49.5, lon=8.5, bearing=0)})
+        set_anchor(store, "+office", Anchor(x=-3.125, y=1e6, lat=49.5, lon=8.5, bearing=0))
     (feature,) = json.loads(wifiloc("export", "--format", "geojson", "--place", "+office").stdout)["features"]
     assert (feature["properties"]["cell"], feature["geometry"]["coordinates"]) == ("007", [8.5, 49.5])
 
@@ -83,9 +85,18 @@ def test_a_closed_pipe_is_quiet(filled, spawn):
 
 def test_a_slow_reader_gets_every_scan_and_does_not_lock_the_survey(filled, monkeypatch):
     monkeypatch.setattr(site_format, "BATCH_SCANS", 2)
-    monkeypatch.setattr("wifiloc.positioning.store.BUSY_WAIT_S", 0)
-    expected, scans = content(filled)[0], site_format.scans_of(filled)
+    monkeypatch.setattr("wifiloc.positioning.patience.MOST_TRIES", 1)
+    expected, scans = content(filled)[0], site_format.scans_of(filled, Counter())
     first = next(scans)
     with Store.open(filled) as store:
         add_scans(store, [Scan.from_dict(SCANS[0] | {"time": 5})])
     assert [first, *scans] == expected
+
+
+@pytest.mark.parametrize("kind", ["trace", "csv"])
+def test_a_check_that_was_not_learned_from_stays_so(surveyed, wifiloc, building, write_trace, tmp_path, kind):
+    wifiloc("check", "--cell", 32, "--replay", write_trace(building.scans(building.grid(6)[0], 5)))
+    exported, copy = wifiloc("export", "--format", kind).stdout, ("--site", tmp_path / "copy")
+    assert "pass over 5 scans of checks" in wifiloc(*copy, "import", "-", input=exported).stderr
+    assert "on 256 scans" in wifiloc(*copy, "train").stderr
+    assert "Learning from 5 scans" in wifiloc(*copy, "check", "--learn").stderr

@@ -117,3 +117,76 @@ def test_a_merge_that_removes_every_scan_removes_the_model(wifiloc, site, write_
     wifiloc("--site", other, "cells", "remove", "a", "--yes")
     assert "the model is removed" in wifiloc("import", other).stderr
     assert not site.model_path.exists()
+
+
+def test_typed_names_and_a_missing_place_go_by_the_rules_of_survey(wifiloc, write_trace, stored):
+    wifiloc("import", write_trace([scan(1, cell="hall")]), "--place", "home")
+    wifiloc("import", write_trace([scan(2)]), "--cell", "kitchen")
+    wifiloc("import", write_trace([scan(3)]), "--cell", "Hall", "--place", "Home")
+    wifiloc("import", write_trace([scan(4, cell="porch")]))
+    assert [f"{one.place}/{one.cell}" for one in stored()] == ["home/hall", "home/kitchen", "home/hall", "home/porch"]
+    wifiloc("import", write_trace([scan(5, cell="desk", place="office")]))
+    assert "name one with --place" in wifiloc("import", write_trace([scan(6, cell="den")]), status=1).stderr
+
+
+def test_files_that_each_count_their_scans_and_visits_from_one_lose_nothing(wifiloc, write_trace, stored):
+    for start, cell in ((100, "kitchen"), (200, "bed"), (200, "bed")):
+        wifiloc("import", write_trace([scan(start + number, id=number, visit=1, cell=cell) for number in range(2)]))
+    assert [one.cell for one in stored()] == ["kitchen", "kitchen", "bed", "bed"]
+    assert len({one.visit for one in stored()}) == 2
+
+
+def test_an_ap_that_opts_out_is_dropped_also_where_it_has_no_name(wifiloc, write_trace, tmp_path, stored):
+    b, c, d = (f"02:00:00:00:0{number}:00" for number in (2, 3, 4))
+    (tmp_path / "wide.csv").write_text(f"cell,{A},Guest_nomap ({b})\na,-50,-60\n")
+    named = [{"bssid": bssid, "rssi": -70, "ssid": "x_nomap"} for bssid in (c, d)]
+    first, second = scan(1, cell="a"), scan(2, cell="a")
+    first["aps"] += [{"bssid": c, "rssi": -40}, *named]
+    second["aps"] += [{"bssid": d, "rssi": -40}]
+    for path in (tmp_path / "wide.csv", write_trace([first], "1"), write_trace([second], "2")):
+        wifiloc("import", path)
+    assert [[ap.bssid for ap in one.aps] for one in stored()] == [[A]] * 3
+
+
+def test_an_iw_sweep_keeps_its_first_channels_and_stale_readings_are_counted(wifiloc, tmp_path):
+    heard = ((2412, 6500), (2437, 5900), (2437, 21000), (5180, 3000), (5745, 100))
+    (tmp_path / "iw").write_text(
+        "".join(
+            f"BSS 02:00:00:00:0{number}:00(on wlan0)\n\tfreq: {freq}\n\tsignal: -50.00 dBm\n\tlast seen: {age} ms ago\n"
+            for number, (freq, age) in enumerate(heard)
+        )
+    )
+    assert "pass over 1 reading " in wifiloc("import", tmp_path / "iw", "--cell", "a").stderr
+    assert "with 4 APs" in wifiloc("train").stderr
+
+
+def test_undo_asks_before_it_reaches_past_an_import(wifiloc, write_trace, stored):
+    wifiloc("import", write_trace([scan(1, cell="a")]))
+    wifiloc("cells", "rename", "a", "b", "--no-train")
+    wifiloc("import", write_trace([scan(2, cell="c")]))
+    assert "Imports cannot be undone" in wifiloc("cells", "undo", input="", status=1).stderr
+    assert [one.cell for one in stored()] == ["b", "c"]
+
+
+def test_a_mislabelled_import_is_redone_after_removing_it(wifiloc, write_trace, stored):
+    trace = write_trace([scan(1), scan(2)])
+    wifiloc("import", trace, "--cell", "kitchn")
+    assert "2 scans that the site has in another cell" in wifiloc("import", trace, "--cell", "kitchen").stderr
+    wifiloc("cells", "remove", "kitchn", "--yes")
+    assert "2 scans that were removed" in wifiloc("import", trace, "--cell", "kitchn").stderr
+    wifiloc("import", trace, "--cell", "kitchen")
+    assert [one.cell for one in stored()] == ["kitchen"] * 2
+
+
+def test_scans_without_a_place_do_not_join_the_frame_of_those_with_one(wifiloc, write_trace):
+    wifiloc("import", write_trace([scan(1, cell="a")]), "--place", "office")
+    mixed = write_trace([scan(2, cell="b"), scan(3, cell="c", place="office")])
+    assert "give each scan its place" in wifiloc("import", mixed, status=1).stderr
+
+
+def test_a_plan_has_one_spelling_of_a_room_and_names_the_columns_it_skips(wifiloc, tmp_path):
+    (tmp_path / "plan.csv").write_text("cell,room,flor\na,Hall,1\nb,hall,1\n")
+    assert "flor" in wifiloc("cells", "load", tmp_path / "plan.csv").stderr
+    assert wifiloc("cells", "--csv").stdout.count("Hall") == 2
+    (tmp_path / "plan.xlsx").write_bytes(b"PK\3\4\xff")
+    assert "save it as CSV" in wifiloc("cells", "load", tmp_path / "plan.xlsx", status=1).stderr

@@ -64,3 +64,13 @@ def test_wait_fails_when_a_replay_ends_first_or_there_is_no_daemon(in_the_lobby,
     assert "The daemon stopped first" in wait.stderr.read()
     in_the_lobby.wait()
     assert "no daemon" in wifiloc("wait", "--room", "lobby", status=1).stderr
+
+
+def test_wait_takes_any_case_and_refuses_another_sites_daemon(
+    surveyed, wifiloc, building, write_trace, start_daemon, tmp_path
+):
+    start_daemon("--replay", write_trace(building.scans(building.grid(6)[0], 9)), "--loop", "--speed", 20)
+    wifiloc("wait", "--room", "Lobby", "--timeout", 60)
+    for words in (["wait", "--room", "lobby"], ["watch"]):
+        assert "serves another site" in wifiloc("--site", tmp_path, *words, status=1).stderr
+    assert "goes before" in wifiloc("watch", "--site", tmp_path, status=2).stderr

@@ -1,6 +1,7 @@
 """The daemon as a process, seen through its socket."""
 
 import json
+import re
 import shutil
 import signal
 import socket
@@ -55,7 +56,7 @@ def test_a_silent_client_gets_a_greeting_then_positions(surveyed, start_daemon, 
 
 
 def test_a_stalled_reader_is_dropped_and_the_others_miss_nothing(surveyed, start_daemon, socket_path, eventually):
-    start_daemon("--scanner", "simulated", "--speed", 1000)
+    start_daemon("--scanner", "simulated", "--speed", 400)
     with connected(socket_path) as (stalled, _), connected(socket_path) as (client, messages):
         times = []
         for message in messages:
@@ -65,6 +66,8 @@ def test_a_stalled_reader_is_dropped_and_the_others_miss_nothing(surveyed, start
                     client.sendall(b'{"type": "status"}\n')
             elif message["type"] == "status" and message["clients"] == 1:
                 break
+        else:
+            pytest.fail("the reader that kept up was dropped")
         assert {round(later - earlier, 3) for earlier, later in zip(times, times[1:], strict=False)} == {4.18}  # noqa: RUF007
         eventually(lambda: not stalled.recv(1 << 20))
 
@@ -155,15 +158,21 @@ def test_any_request_gets_an_answer_or_an_error(start_daemon, socket_path):
     daemon = start_daemon(*SIMULATED)
     values = st.recursive(st.none() | st.floats() | st.text(), lambda inner: st.dictionaries(st.just("type"), inner))
 
-    @given(st.binary(max_size=200) | values.map(lambda value: json.dumps(value).encode()) | st.just(b"[" * 3000))
+    valid = st.sampled_from([b'{"type": "untracked"}', b' {"type":"scans"} \r'])
+    others = st.binary(max_size=200) | values.map(lambda value: json.dumps(value).encode()) | st.just(b"[" * 3000)
+    others = others.filter(lambda request: not re.search(b"status|untracked|scans", request))
+
+    @given(valid, others, st.integers(0, 60))
     @settings(suppress_health_check=[HealthCheck.too_slow])
-    def ask(request):
+    def ask(good, bad, cut):
+        requests = b"\n".join([good, bad, b'{"type": "status"}\n'])
         with connected(socket_path) as (client, messages):
-            client.sendall(request + b'\n{"type": "status"}\n')
+            client.sendall(requests[:cut])
+            client.sendall(requests[cut:])
             errors = 0
             while (kind := next(messages)["type"]) != "status":
                 errors += kind == "error"
-        assert errors == sum(bool(line.strip()) for line in request.split(b"\n"))
+        assert errors == sum(bool(line.strip()) for line in bad.split(b"\n"))
 
     ask()
     daemon.terminate()

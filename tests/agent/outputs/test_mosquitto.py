@@ -195,7 +195,6 @@ def test_each_mistake_is_named_by_the_check_and_by_the_output(mosquitto, keys, f
         "handshake failed.*`tls = false`": {"port": mosquitto.plain},
         "`tls = true`": {"tls": False},
         "connection refused": {"port": free_port()},
-        "only a name or address": {"host": "127.0.0.1:1883"},
         "`topic`": {"topic": "home/#"},
     }
     for message, changes in mistakes.items():
@@ -213,14 +212,22 @@ def test_two_devices_with_one_name_are_told_so(mosquitto, run_outputs, eventuall
     eventually(lambda: any("set `device`" in twin.state("mqtt") for twin in twins))
 
 
-@pytest.mark.parametrize("answer", [b"", b"HTTP/1.1 400 Bad Request\r\n\r\n" * 9, b"\x20\x03\x00\x03\x7f"])
-def test_a_server_that_is_no_broker_gets_a_message(configure, monkeypatch, answer):
-    monkeypatch.setattr(connection, "ANSWER_WAIT_S", 0.3)
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        (b"", "gave no answer"),
+        (b"HTTP/1.1 400 Bad Request\r\n\r\n" * 9, "without a greeting|does not speak MQTT"),
+        (b"\x20\x03\x00\x03\x7f", "without a greeting"),
+    ],
+)
+def test_a_server_that_is_no_broker_gets_a_message(configure, monkeypatch, answer, message):
+    if not answer:
+        monkeypatch.setattr(connection, "ANSWER_WAIT_S", 0.3)
     with socket.create_server(("127.0.0.1", 0)) as server:
         peers = []
         thread = threading.Thread(target=lambda: peers.append(server.accept()[0]) or peers[0].sendall(answer))
         thread.start()
-        with pytest.raises(WifilocError, match=r"MQTT|without a greeting"):
+        with pytest.raises(WifilocError, match=message):
             check_broker(configure(f'[mqtt]\nhost = "127.0.0.1"\nport = {server.getsockname()[1]}').mqtt)
         thread.join()
         peers[0].close()

@@ -3,17 +3,23 @@
 import gzip
 import io
 import json
+import lzma
 import math
+from collections import Counter
+from contextlib import suppress
 
 import msgspec
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from wifiloc.positioning.errors import BadInput
+from wifiloc.positioning.errors import BadInput, NoSurvey
 from wifiloc.positioning.scan import Reading, Scan, clean_label, parse_scan
+from wifiloc.positioning.survey import Survey
 from wifiloc.scanners.formats import long_csv
 from wifiloc.scanners.formats.table import read_table
+from wifiloc.scanners.poses import place_by_poses
 
 # Each example overwrites the one file that the fixtures make.
 thorough = settings(max_examples=150, suppress_health_check=list(HealthCheck))
@@ -32,7 +38,19 @@ SEEDS = {
     "long": f"scan,time,x,y,floor,channels,bssid,rssi,freq,age\n1,5,1,2,3,2412,{A},-5,2412,1\n1,6,1,2,3,2412,b,-5,5,\n",
     "wide": f"date;time;x;y;floor;{A};WAP2\n2027-01-14;10:00:05;1,5;2;3;-5;100\n14.01.2027;3:00 PM;4;2;3;100;-7\n",
 }
-PIECES = [*"{}[]\",;:=\n\r\t\\.-+' 09e\0", "nan", "inf", "1e308", "1e999", "9" * 30, "9" * 5000, "null", "\\ud800", "²"]
+PIECES = [
+    *"{}[]\",;:=\n\r\t\\.-+' 09e\0",
+    "nan",
+    "inf",
+    "1e308",
+    "1e999",
+    "-0.001",
+    "9" * 30,
+    "9" * 5000,
+    "null",
+    "\\ud800",
+    "²",
+]
 pieces = st.sampled_from([piece.encode() for piece in PIECES]) | st.binary(max_size=3)
 
 
@@ -55,6 +73,9 @@ def assert_sound_or_refused(read, content):
     for scan in scans:
         # NaN would come back as null, and a value past a limit would be refused.
         assert parse_scan(msgspec.json.decode(scan.to_json())) == (scan, 0)
+    with suppress(NoSurvey):
+        survey = Survey.from_scans(replace(scan, cell="a") for scan in scans)
+        assert ((survey.rssi >= -128) & (survey.rssi < 0)).all()
 
 
 @pytest.mark.parametrize("kind", SEEDS)
@@ -70,7 +91,11 @@ def test_a_damaged_file_of_any_format(read, kind, data):
 
 
 @thorough
-@given(content=st.binary() | damaged(gzip.compress(SEEDS["trace"].encode(), mtime=0)))
+@given(
+    content=st.binary()
+    | damaged(gzip.compress(SEEDS["trace"].encode(), mtime=0))
+    | damaged(lzma.compress(SEEDS["trace"].encode()))
+)
 def test_any_bytes(read, content):
     assert_sound_or_refused(read, content)
 
@@ -86,6 +111,18 @@ def test_a_damaged_plan(saved, content):
     for row in rows:
         assert row.values.pop("cell")
         assert all(math.isfinite(value) for value in row.values.values() if value is not None)
+
+
+@thorough
+@given(content=damaged(b"time,x,y,floor\n1798910000,1,2,0\n1798910004,3,2,0\n1798910008,3,5,0\n"))
+def test_damaged_poses(saved, content):
+    scans = [Scan(time=1798910001.0 + second, aps=[Reading(A, -50.0)]) for second in range(6)]
+    try:
+        placed = list(place_by_poses(scans, saved(content), Counter()))
+    except BadInput as error:
+        assert str(error).isprintable()
+        return
+    assert all(math.isfinite(scan.x + scan.y) for scan in placed)
 
 
 text = st.text(max_size=8) | st.text("=-'\";,% #.0\n", max_size=4) | st.sampled_from(["Total", "1.0", "NA", "m"])
