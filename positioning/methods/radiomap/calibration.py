@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -18,15 +19,24 @@ from wifiloc.positioning.survey import Survey
 
 ENOUGH_CELLS = 300  # each fold costs another fit, so a large place stops after one or two
 SCANS_PER_FOLD = 400
-CHOICES = 2 ** np.linspace(-1.5, 1.5, 13)  # for the sharpness and the certainty, times the default
+
 # Held-out scans come from the survey's own day and device, and meet a thinner map, so each setting is only
-# pulled towards what they ask for. The first two are the costs of a squared log step from the default.
-SHARPNESS_STIFFNESS = 0.1
-CERTAINTY_STIFFNESS = 0.02
-RADIUS_PULL = 0.7
+# pulled towards what they ask for.
+CHOICES = 2 ** np.linspace(-1.5, 1.5, 25)  # for the sharpness and the certainty, times the default
+TRIED_SHARPNESS = 0.5, 1.0, 2.0  # a parabola through these stands for the rest
+SHARPNESS_STIFFNESS = 0.1  # the cost of a squared log step from the default, in log error
+SHARPNESS_TILT = 0.03  # the gain of a log step up: scans between all the spots want sharper weights than these do
+CERTAINTY_STIFFNESS = 0.02  # in Brier score
 HALF_PULL_CELLS = 15  # so few held-out cells pull half as hard
+LEAST_ERROR_M = 0.01  # keeps logarithms finite
+
 RADIUS_HOLDS = 0.9
+RADIUS_PULL = 0.8
 HELD_OUT_RADIUS = 1.65  # what held-out cells ask for in a place that the default radius suits
+LEAST_HELD_OUT_RADIUS = 0.1
+# In a sparse survey a held-out cell leaves a wider gap than users meet; in a dense one its neighbours are near copies.
+FAIR_SPACING_M = 2.5
+SPACING_POWER = -0.16
 
 
 class _Trial(NamedTuple):
@@ -39,10 +49,10 @@ class _Trial(NamedTuple):
 def fit_place(survey: Survey, ignored: Mask) -> tuple[Arrays, HeldOut | None]:
     split = fairest_split(survey)
     trials = list(_trials(survey, split, ignored)) if split else []
-    calibration, held_out = Calibration(), None
+    arrays, calibration, held_out = fit_map(survey, ignored), Calibration(), None
     if split and trials:
-        calibration, held_out = _calibrate(survey, split, trials)
-    return {**fit_map(survey, ignored), "calibration": np.array(calibration)}, held_out
+        calibration, held_out = _calibrate(survey, split, trials, arrays)
+    return {**arrays, "calibration": np.array(calibration)}, held_out
 
 
 def _trials(survey: Survey, split: Split, ignored: Mask) -> Iterator[_Trial]:
@@ -58,30 +68,26 @@ def _trials(survey: Survey, split: Split, ignored: Mask) -> Iterator[_Trial]:
                 yield _Trial(row, place, match, between[row])
 
 
-def _calibrate(survey: Survey, split: Split, trials: list[_Trial]) -> tuple[Calibration, HeldOut]:
+def _calibrate(survey: Survey, split: Split, trials: list[_Trial], arrays: Arrays) -> tuple[Calibration, HeldOut]:
     default, rows = Calibration(), np.array([trial.row for trial in trials])
     between = np.array([trial.between for trial in trials])
     cells = len(np.unique(survey.cell[rows[between]]))
     trust = cells / (cells + HALF_PULL_CELLS)
+    sharpness = _sharpness(survey, [trial for trial in trials if trial.between], trust) if cells else default.sharpness
 
-    sharpness = default.sharpness
-    if cells:
-        errors = np.mean([_errors(trial, survey.xy[trial.row]) for trial in trials if trial.between], axis=0)
-        sharpness *= _choose(trust * np.log(errors + 0.01), SHARPNESS_STIFFNESS)
-
-    estimates, overlaps, room_losses = [], [], []
+    answers, points, overlaps, room_losses = [], [], [], []
     for row, place, match, _ in trials:
         place.calibration = Calibration(sharpness)
         weights, best = place.weigh(match)
-        estimates.append(estimate := place.estimate(match.spots, weights))
+        cell, point, _ = place.estimate(match.spots, weights, place.plan.point(match, weights, best))
+        answers.append(cell)
+        points.append((point.x, point.y, point.spread) if point else (math.nan,) * 3)
         overlaps.append(match.overlap(best))
         if room := survey.cells[survey.cell[row]].effective_room:
-            right = survey.cells[estimate.cell].effective_room == room
             areas = place.area_weights(match.spots, weights)
             shares = place.room_shares(place.likeliest_area(areas), areas, default.certainty * CHOICES)
-            room_losses.append((shares - right) ** 2)
-    cell, x, y, spread, _ = np.array(estimates).T
-    xy = np.column_stack([x, y])
+            room_losses.append((shares - (survey.cells[cell].effective_room == room)) ** 2)
+    xy, spread = np.array(points)[:, :2], np.array(points)[:, 2]
 
     certainty = default.certainty
     if room_losses:
@@ -90,22 +96,23 @@ def _calibrate(survey: Survey, split: Split, trials: list[_Trial]) -> tuple[Cali
     radius = default.radius
     ratios = (np.hypot(*(xy - survey.xy[rows]).T) / spread)[between]
     if len(ratios := ratios[np.isfinite(ratios)]):
-        radius *= (max(float(np.quantile(ratios, RADIUS_HOLDS)), 0.1) / HELD_OUT_RADIUS) ** (RADIUS_PULL * trust)
-    held_out = HeldOut(split.name, bool(split.optimistic), rows, cell.astype(np.intp), xy)
+        asked = max(float(np.quantile(ratios, RADIUS_HOLDS)), LEAST_HELD_OUT_RADIUS) / HELD_OUT_RADIUS
+        spacing = float(np.median(arrays["spacing"][(arrays["spacing"] > 0) & np.isfinite(arrays["xy"][:, 0])]))
+        radius *= (asked**RADIUS_PULL * (spacing / FAIR_SPACING_M) ** SPACING_POWER) ** trust
+    held_out = HeldOut(split.name, bool(split.optimistic), rows, np.array(answers), xy)
     return Calibration(sharpness, radius, certainty, float(np.median(overlaps))), held_out
 
 
-def _errors(trial: _Trial, truth: Floats) -> Floats:
-    """Metres from the mean of the spots to the truth, for each choice of sharpness."""
-    place, match = trial.place, trial.match
-    spots = slice(None) if match.spots is None else match.spots
-    mapped = np.isfinite(place.xy[spots, 0])
-    if not mapped.any():
-        return np.zeros(len(CHOICES))
-    scores = np.outer(CHOICES, match.score[mapped]) + place.prior[spots][mapped]
-    weights = np.exp(scores - scores.max(axis=1, keepdims=True))
-    errors: Floats = np.hypot(*(weights @ (place.xy[spots][mapped] - truth)).T) / weights.sum(axis=1)
-    return errors
+def _sharpness(survey: Survey, trials: list[_Trial], trust: float) -> float:
+    errors = np.zeros(len(TRIED_SHARPNESS))
+    for row, place, match, _ in trials:
+        for number, sharpness in enumerate(TRIED_SHARPNESS):
+            place.calibration = Calibration(sharpness)
+            if point := place.plan.point(match, *place.weigh(match)):
+                errors[number] += math.dist((point.x, point.y), survey.xy[row])
+    parabola = np.polyfit(np.log(TRIED_SHARPNESS), np.log(errors / len(trials) + LEAST_ERROR_M), 2)
+    steps = np.log(CHOICES.clip(TRIED_SHARPNESS[0], TRIED_SHARPNESS[-1]))
+    return _choose(trust * (np.polyval(parabola, steps) - SHARPNESS_TILT * steps), SHARPNESS_STIFFNESS)
 
 
 def _choose(losses: Floats, stiffness: float) -> float:

@@ -6,26 +6,29 @@ import numpy as np
 
 from wifiloc.positioning.health import MapHealth
 from wifiloc.positioning.heard import ApIndex, Heard
-from wifiloc.positioning.levels import NOT_HEARD_DBM
+from wifiloc.positioning.levels import NOT_HEARD_DBM, Mask
 from wifiloc.positioning.methods.radiomap.placemap import Expected
 
 GAIN_SCANS = 30  # the device's gain is the mean over about this many
-GAIN_PRIOR_SCANS = 1
+GAIN_PRIOR_SCANS = 1  # with no gain, so that the first scan moves it only half way
 MOST_GAIN_DB = 15.0  # no two cards differ by more
 
 AUDIBLE_DBM = -85.0  # fainter APs come and go, and a poor card never hears them
 SURE_CHANCE = 0.7  # only an AP that is expected this often can be missed
 VANISHED_MISSES = 12  # in a row; at 0.3 each that is one chance in a million
 MOVED_SCANS = 20  # an AP's error is the mean over about this many
-MOVED_DB = 13.0  # a body, a door or a step aside seldom holds a level so far off
-RESTORED_DB = 8.0
-MOST_ERROR_DB = 25.0
-MOST_MOVED_SHARE = 1 / 3  # of a scan's APs; if more are off, it is the position that is wrong
+MOVED_DB = 7.5  # on a walk, an AP that has not moved is off by 2 to 5 dB on average
+RESTORED_DB = 4.5
+RESTING_SHARE = 0.6  # of an error that counts at rest, where a body, a door or a wall can hold a level far off
+MOST_ERROR_DB = 25.0  # so that a few scans cannot decide
+WILD_DB = 13.0  # a reading so far off is rare at the right spot
+MOST_WILD_SHARE = 1 / 3  # of a scan's APs; if more are wild, it is the position that is wrong
 
 AGE_SCANS = 200  # the map's age is judged over about this many
-FEWEST_AGE_SCANS = 30
-AGED_SHARE = 0.25  # of the signal that is expected, or of what is heard
-BAND_MHZ = 1000
+FEWEST_AGE_SCANS = 30  # fewer may all be from one corner
+CHANGED_SHARE = 0.25  # of the expected signal: losing so much begins to cost accuracy
+NEW_SHARE = 0.5  # of the heard signal: new APs do no harm, but a new survey would gain from them
+BAND_MHZ = 1000  # whole gigahertz tell the bands apart
 
 VANISHED = "it is no longer heard where the survey heard it"
 MOVED = "it is much louder or fainter than surveyed, so it may have moved"
@@ -41,7 +44,7 @@ class Changes:
         self._misses = np.zeros(len(aps), dtype=np.int32)
         self._error = np.zeros(len(aps), dtype=np.float32)
         self._moved = np.zeros(len(aps), dtype=np.bool_)
-        self._counts: np.ndarray | None = None  # by AP, unless all do
+        self._counts: Mask | None = None  # by AP, unless all do
         self._scans, self._changed, self._new = 0, 0.0, 0.0
         self._bands = {freq // BAND_MHZ for freq in aps.freqs.tolist() if freq}
 
@@ -57,8 +60,8 @@ class Changes:
                 ap, rssi = ap[keep], rssi[keep]
         return Heard(ap, rssi, (), scanned)
 
-    def learn(self, heard: Heard, expected: Expected, gain_left: float) -> None:
-        """From a scan that was located, what the map expects there, and the gain that its match still found."""
+    def learn(self, heard: Heard, expected: Expected, gain_left: float, walking: float) -> None:
+        """From a located scan, what the map expects there, the gain that its match found, and the chance of a walk."""
         gain = self.gain + gain_left
         self._gain_scans = min(self._gain_scans + 1, GAIN_SCANS)
         self.gain += gain_left / (self._gain_scans + GAIN_PRIOR_SCANS)
@@ -75,7 +78,8 @@ class Changes:
         level[expected.ap] = expected.level
         error = np.maximum(heard.rssi - gain, AUDIBLE_DBM) - np.maximum(level.take(heard.ap), AUDIBLE_DBM)
         size = np.minimum(np.abs(error), MOST_ERROR_DB)
-        if np.count_nonzero(size > MOVED_DB) <= MOST_MOVED_SHARE * len(size):
+        if np.count_nonzero(size > WILD_DB) <= MOST_WILD_SHARE * len(size):
+            size *= RESTING_SHARE + (1 - RESTING_SHARE) * walking
             mean = self._error.take(heard.ap)
             self._error[heard.ap] = mean = mean + (size - mean) / MOVED_SCANS
             self._moved[heard.ap] = mean > np.where(self._moved.take(heard.ap), RESTORED_DB, MOVED_DB)
@@ -97,9 +101,9 @@ class Changes:
         ignored = {bssids[number]: MOVED for number in np.flatnonzero(self._moved).tolist()}
         ignored |= {bssids[number]: VANISHED for number in np.flatnonzero(self._misses >= VANISHED_MISSES).tolist()}
         aged = None
-        if self._scans >= FEWEST_AGE_SCANS and self._changed > AGED_SHARE:
+        if self._scans >= FEWEST_AGE_SCANS and self._changed > CHANGED_SHARE:
             aged = f"{self._changed:.0%} of the surveyed signal here comes from APs that have vanished or moved"
-        elif self._scans >= FEWEST_AGE_SCANS and self._new > 2 * AGED_SHARE:
+        elif self._scans >= FEWEST_AGE_SCANS and self._new > NEW_SHARE:
             aged = f"{self._new:.0%} of the signal here comes from APs that the survey does not have"
         return MapHealth(aged, ignored)
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from wifiloc.positioning.methods.base import Fit, HeldOut
 from wifiloc.positioning.methods.radiomap import travellers
@@ -12,7 +15,8 @@ from wifiloc.positioning.survey import Survey
 
 def fit_site(survey: Survey) -> Fit:
     place_of_scan = np.unique([cell.place for cell in survey.cells], return_inverse=True)[1][survey.cell]
-    arrays, tested, ignored = {}, [], np.zeros(len(survey.aps), dtype=np.bool_)
+    arrays: dict[str, NDArray[Any]] = {}
+    tested, ignored = [], np.zeros(len(survey.aps), dtype=np.bool_)
     for number, place in enumerate(np.unique(place_of_scan)):
         rows = np.flatnonzero(place_of_scan == place)
         own = survey if len(rows) == len(survey) else survey.take(rows)

@@ -17,12 +17,14 @@ from wifiloc.positioning.methods.radiomap.table import FAINT_DBM, FAINT_SD_DB, p
 from wifiloc.positioning.survey import Survey
 
 # The level is a Gaussian process over the spots that heard the AP; variances are shares of the process's own.
-KERNEL_M = 30.0  # its kernel is exp(−distance / this)
+KERNEL_M = 30.0  # its kernel is exp(−(distance / this) ** KERNEL_POWER)
+KERNEL_POWER = 1.2  # 1 is as rough as a random walk, and 2 too smooth for walls
 SPOT_NOISE = 0.04  # fading that stays with a spot however long it is surveyed, so a long stay gains little
 SCAN_NOISE = 0.02  # fading from scan to scan
 READING_SD_DB = 5.5  # how far a later reading is from a well-known level
 MOST_INPUTS = 300  # beyond this an AP's spots are pooled, since the cost grows with their cube
 POOLING_M = 1.0  # the first grid step that is tried
+RATE_POWER = 0.5  # a spot's own level is scaled by how often it heard the AP, but many misses are mere collisions
 ISLAND_PRIOR_READINGS = 8.0  # an island's own scatter counts as much as READING_SD_DB after so many readings
 
 
@@ -59,7 +61,7 @@ def fit_map(survey: Survey, ignored: Mask) -> dict[str, NDArray[Any]]:
 
     chance, tries = readings.chance(ap, spot), readings.tries(ap, spot)
     own = np.where(tries > 0, 0, np.nan_to_num(chance) * (level - NOT_HEARD_DBM))
-    own[heard] = readings.rate * (readings.level - NOT_HEARD_DBM)
+    own[heard] = readings.rate**RATE_POWER * (readings.level - NOT_HEARD_DBM)
     chance *= np.where(spots.island[spot], (tries + 0.5) / (tries + 1), 1)  # a few scans prove no certainty
     return {
         "cell": spots.cell.astype(np.int32),
@@ -89,5 +91,5 @@ def _regress(xy: Floats, level: Floats, noise: Floats, at: Floats) -> tuple[Floa
 
 
 def _kernel(one: Floats, other: Floats) -> NDArray[np.float32]:
-    kernel: NDArray[np.float32] = np.exp(cdist(one, other).astype(np.float32) * np.float32(-1 / KERNEL_M))
+    kernel: NDArray[np.float32] = np.exp(-(cdist(one / KERNEL_M, other / KERNEL_M).astype(np.float32) ** KERNEL_POWER))
     return kernel

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.heard import ApIndex, Heard
 from wifiloc.positioning.methods.base import Arrays, Fit, Method, Params, Tracker, nothing_surveyed_heard
-from wifiloc.positioning.methods.radiomap.place import Place
+from wifiloc.positioning.methods.radiomap.place import STRANGE, Place
 from wifiloc.positioning.methods.radiomap.places import find
 from wifiloc.positioning.position import Position
 
@@ -40,8 +40,9 @@ class RadioMap(Method[Params]):
     def locate(self, scans: Sequence[Heard]) -> Position:
         if (finding := find(self.places, scans)) is None:
             return nothing_surveyed_heard()
-        place, match, weights, _, strangeness = finding
-        return place.position(place.estimate(match.spots, weights), strange=strangeness > 1)
+        place, match, weights, best, strangeness = finding
+        fix = place.fix(place.estimate(match.spots, weights, place.plan.point(match, weights, best)))
+        return fix.doubted(STRANGE) if strangeness > 1 else fix
 
     def tracker(self) -> Tracker:
         from wifiloc.positioning.methods.radiomap.tracker import MapTracker

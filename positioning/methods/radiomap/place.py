@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -12,102 +12,87 @@ from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.levels import Floats, Ints
 from wifiloc.positioning.methods.base import Arrays
 from wifiloc.positioning.methods.radiomap.placemap import Match, PlaceMap
+from wifiloc.positioning.methods.radiomap.point import Plan, Point
 from wifiloc.positioning.position import Position
 
-AREA_WEIGHT = 1.1  # of log spacing: a spot among few stands for more ground than one among many
+AREA_WEIGHT = 1.4  # of log spacing: a spot among few stands for more ground than one among many
 NEVER = -1e4  # the log prior of a spot that only pads its tile
 
 # Either alone makes a scan strange: its level cost per AP, or how far its overlap falls short of the place's usual one.
-STRANGE_COST = 0.4
-STRANGE_SHORTFALL = 0.72
+STRANGE_COST = 0.33
+STRANGE_ISLAND_COST = 0.6  # one mean scan stands for a whole room, most of which it was not taken in
+STRANGE_SHORTFALL = 0.53
+STRANGE_LUCK = 0.85  # over the root of the number of APs, this widens both: a few readings can all be off by chance
 STRANGE = "the signals match no surveyed spot"
 
-# The mean lies between two likely areas, and in neither, if so little of the weight is within so much of the spread.
-HOLLOW_SHARE = 0.05
-HOLLOW_SPREAD = 0.5
-LEAST_HOLLOW_SPACINGS = 1.5  # the ground between two neighbouring spots is as likely as they are
-LEAST_HOLLOW_M = 2.5
-
-LEAST_SPREAD_M = 1.5  # even a sure match is off by a step or two
-SPACING_SHARE = 0.3  # and by more where the spots are far apart
 MOST_CONFIDENCE = 0.995  # a held-out test of a few hundred scans can vouch for no more
+
+Key = TypeVar("Key", bound=Hashable)
 
 
 class Calibration(NamedTuple):
     """What a place learns from its held-out scans. The defaults serve one that has too few."""
 
     sharpness: float = 1.0  # multiplies the scores
-    radius: float = 1.55  # over the spread
+    radius: float = 1.67  # over the spread
     certainty: float = 1.0  # the power to which the rooms' weights are raised
     overlap: float = 0.85  # of a usual scan with its best spot
 
 
 class Estimate(NamedTuple):
     cell: int
-    x: float  # NaN on an island
-    y: float
-    spread: float  # metres
+    point: Point | None  # None on an island
     confidence: float
 
 
 class Place:
-    """A zone is a floor, or a room of islands. An area is the part of a zone that lies in one room, or in none."""
+    """An island is a cell without coordinates. A zone is a floor, or a room of islands.
+
+    An area is the part of a zone that lies in one room, or in none.
+    """
 
     def __init__(self, arrays: Arrays, cells: Sequence[Cell]) -> None:
         self.map = PlaceMap(arrays)
         self.calibration = Calibration(*arrays["calibration"].tolist()) if "calibration" in arrays else Calibration()
         self._cells = cells
         self.cell: Ints = arrays["cell"]
-        self.xy: Floats = arrays["xy"]
         spacing = arrays["spacing"].astype(np.float64)
-        self.prior = np.where(spacing > 0, AREA_WEIGHT * np.log(np.maximum(spacing, 1e-9)), NEVER)
+        self.plan = Plan(arrays["xy"], spacing)
+        self._prior = np.where(spacing > 0, AREA_WEIGHT * np.log(np.maximum(spacing, 1e-9)), NEVER)
 
         own = [cells[number] for number in self.cell.tolist()]
-        self.area, areas = _numbered((cell.x is None, cell.floor, cell.effective_room) for cell in own)
-        self.zone_of_area = _numbered((lone, floor, lone and room) for lone, floor, room in areas)[0]
-        self.zone, self.zones = self.zone_of_area[self.area], int(self.zone_of_area.max()) + 1
-        self._room_of_area = _numbered(room or number for number, (_, _, room) in enumerate(areas))[0]
-        self._areas: list[tuple[bool, int | None, str | None]] = areas
+        self.area, self._areas = _numbered((cell.x is None, cell.floor, cell.effective_room) for cell in own)
+        self._zone_of_area = _numbered((island, floor, island and room) for island, floor, room in self._areas)[0]
+        self._room_of_area = _numbered(room or number for number, (_, _, room) in enumerate(self._areas))[0]
+        self._strange_cost = [STRANGE_ISLAND_COST if cell.x is None else STRANGE_COST for cell in own]
         self._cells_are_spots = len(set(self.cell.tolist())) == np.count_nonzero(spacing)
-
-        mapped = np.isfinite(self.xy[:, 0])
-        self._origin: list[float] = self.xy[mapped].mean(axis=0).tolist() if mapped.any() else [0.0, 0.0]
-        x, y = np.where(mapped, (self.xy - self._origin).T, 0)
-        # Weights times these give the moments; these times a point's own give squared distances from it.
-        self._moments = np.column_stack([mapped, x, y, x * x + y * y, spacing * mapped])
 
     def weigh(self, match: Match) -> tuple[Floats, int]:
         """How likely each of the match's spots is, against the likeliest, and which that is."""
-        score = match.score * self.calibration.sharpness + (
-            self.prior if match.spots is None else self.prior.take(match.spots)
-        )
+        score = match.score.astype(np.float64)
+        score *= self.calibration.sharpness
+        score += self._prior if match.spots is None else self._prior.take(match.spots)
         best = int(score.argmax())
         score -= score[best]
         return np.exp(score, score), best
 
     def strangeness(self, match: Match, best: int) -> float:
         """Above 1, the scans are from somewhere that was not surveyed."""
-        shortfall = self.calibration.overlap - match.overlap(best)
-        return match.cost_per_ap(best) / STRANGE_COST + shortfall / STRANGE_SHORTFALL
+        cost = match.cost_per_ap(best) / self._strange_cost[best if match.spots is None else match.spots[best]]
+        shortfall = (self.calibration.overlap - match.overlap(best)) / STRANGE_SHORTFALL
+        return (cost + shortfall) / (1 + STRANGE_LUCK / math.sqrt(match.evidence))
 
     def spots_of(self, match: Match) -> Ints:
         return np.arange(len(self.cell)) if match.spots is None else match.spots
 
-    def mean(self, spots: Ints, weights: Floats) -> tuple[float, float, float]:
-        """The mean x and y of the spots that have them, or NaN, and the mean squared distance from there."""
-        total, x, y, square, _ = weights.dot(self._moments.take(spots, axis=0)).tolist()
-        if not total > 0:
-            return math.nan, math.nan, 0.0
-        x, y = x / total, y / total
-        return x + self._origin[0], y + self._origin[1], max(square / total - x * x - y * y, 0)
-
     def area_weights(self, spots: Ints | None, weights: Floats) -> Floats:
-        return np.bincount(self.area if spots is None else self.area.take(spots), weights, len(self._areas))
+        areas = self.area if spots is None else self.area.take(spots)
+        return cast("Floats", np.bincount(areas, weights, len(self._areas)))
 
     def likeliest_area(self, weights: Floats) -> int:
         """The likeliest area of the likeliest zone, from `area_weights`."""
-        zone = np.bincount(self.zone_of_area, weights).argmax()
-        return int((weights * (self.zone_of_area == zone)).argmax())
+        zone = np.bincount(self._zone_of_area, weights).argmax()
+        return int((weights * (self._zone_of_area == zone)).argmax())
 
     def room_shares(self, area: int, weights: Floats, certainties: Sequence[float] | Floats) -> Floats:
         """The probability of an area's room, from `area_weights`, at each certainty."""
@@ -115,62 +100,40 @@ class Place:
         shares: Floats = rooms[self._room_of_area[area]] / rooms.sum(axis=0)
         return shares
 
-    def estimate(self, spots: Ints | None, weights: Floats, area: int | None = None) -> Estimate:
-        """The weighted mean of the spots, in the nearest cell of `area`, or else of the likeliest area."""
+    def estimate(
+        self, spots: Ints | None, weights: Floats, point: Point | None, shown: tuple[int, Floats] | None = None
+    ) -> Estimate:
+        """The cell nearest to the point, in the likeliest area. A tracker gives its own area and `area_weights`."""
         cells = self.cell if spots is None else self.cell.take(spots)
-        inside, confidence = None, 1.0
+        area, inside, confidence = 0, None, 1.0
         if len(self._areas) > 1:
-            areas = self.area if spots is None else self.area.take(spots)
-            by_area = np.bincount(areas, weights, len(self._areas))
-            area = self.likeliest_area(by_area) if area is None else area
-            inside = areas == area
+            by_area = shown[1] if shown else self.area_weights(spots, weights)
+            area = shown[0] if shown else self.likeliest_area(by_area)
+            inside = (self.area if spots is None else self.area.take(spots)) == area
             if self._areas[area][2] is not None:
                 confidence = self.room_shares(area, by_area, [self.calibration.certainty]).item()
-        island, _, room = self._areas[area or 0]
-        if island:
-            at = (weights if inside is None else weights * inside).argmax()
-            return Estimate(cells.item(at), math.nan, math.nan, math.nan, confidence)
+        island, _, room = self._areas[area]
+        if island or point is None:
+            at = (weights if inside is None else np.where(inside, weights, -1)).argmax()
+            return Estimate(cells.item(at), None, confidence)
 
-        moments = self._moments if spots is None else self._moments.take(spots, axis=0)
-        total, x, y, square, spacing = weights.dot(moments).tolist()
-        x, y, spacing = x / total, y / total, spacing / total
-        variance = square / total - x * x - y * y
-        apart = moments.dot((x * x + y * y, -2 * x, -2 * y, 1, 0))
-        hollow = HOLLOW_SPREAD**2 * variance
-        if (
-            hollow > max(LEAST_HOLLOW_SPACINGS * spacing, LEAST_HOLLOW_M) ** 2
-            and weights.dot((apart < hollow) * moments[:, 0]) < HOLLOW_SHARE * total
-        ):
-            side_x, side_y = _heavier_side(moments[:, 1:3] - (x, y), weights * moments[:, 0])
-            x, y, variance = x + side_x, y + side_y, variance + side_x**2 + side_y**2
-            apart = moments.dot((x * x + y * y, -2 * x, -2 * y, 1, 0))
+        apart = self.plan.squared_distances(spots, point.x, point.y)
         at = (apart if inside is None else np.where(inside, apart, np.inf)).argmin()
         cell = cells.item(at)
         if room is None:
             held = weights.item(at) if self._cells_are_spots and spots is None else weights.dot(cells == cell)
-            confidence = held / (total if inside is None else weights.sum())
-        spread = math.sqrt(max(variance, 0) + LEAST_SPREAD_M**2 + (SPACING_SHARE * spacing) ** 2)
-        return Estimate(cell, x + self._origin[0], y + self._origin[1], spread, confidence)
+            confidence = held / (point.total if inside is None else weights.sum())
+        return Estimate(cell, point, confidence)
 
-    def position(self, estimate: Estimate, *, strange: bool) -> Position:
-        cell, x, y, spread, confidence = estimate
+    def fix(self, estimate: Estimate) -> Position:
+        cell, point, confidence = estimate
         confidence = min(confidence, MOST_CONFIDENCE)
-        if math.isnan(x):
-            fix = self._cells[cell].fix(confidence=confidence)
-        else:
-            fix = self._cells[cell].fix(x, y, radius=self.calibration.radius * spread, confidence=confidence)
-        return fix.doubted(STRANGE) if strange else fix
+        if point is None:
+            return self._cells[cell].fix(confidence=confidence)
+        radius = self.calibration.radius * point.spread
+        return self._cells[cell].fix(point.x, point.y, radius=radius, confidence=confidence)
 
 
-def _heavier_side(offsets: Floats, weights: Floats) -> list[float]:
-    """Cut the spots through their mean, across their longest axis, and give the mean of the heavier part."""
-    axis = np.linalg.eigh((offsets.T * weights) @ offsets)[1][:, -1]
-    side = offsets @ axis > 0
-    kept = weights * (side if weights @ side > weights.sum() / 2 else ~side)
-    mean: list[float] = (kept @ offsets / kept.sum()).tolist()
-    return mean
-
-
-def _numbered(values: Iterable[Hashable]) -> tuple[Ints, list]:
-    numbers: dict[Hashable, int] = {}
+def _numbered(values: Iterable[Key]) -> tuple[Ints, list[Key]]:
+    numbers: dict[Key, int] = {}
     return np.array([numbers.setdefault(value, len(numbers)) for value in values]), list(numbers)

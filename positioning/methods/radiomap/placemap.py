@@ -29,7 +29,7 @@ FADE_SHARE = 0.6  # of a shortfall that counts: a body or a door takes decibels 
 LEVEL_WEIGHT = 13.0
 DOUBT_WEIGHT = 3.3
 MISS_WEIGHT = 0.73
-OVERLAP_WEIGHT = 5.0
+OVERLAP_WEIGHT = 6.0
 MISMATCH_FLOOR = 0.1  # two scans at one spot differ by about this much
 REPEAT_POWER = 0.2  # scans at one spot share most of their error, so k of them count k to this power
 
@@ -38,8 +38,19 @@ USUAL_SD_DB = 6.0
 USUAL_COST = 0.1
 REMEMBERED_CHANNEL_SETS = 8
 
-_FADE_SHARE, _ONE = np.array(FADE_SHARE, dtype=np.float32), np.array(1, dtype=np.float32)
-_GAIN_PRECISION = np.array(1 / (TAIL_VARIANCES * GAIN_SD_DB**2), dtype=np.float32)
+# numpy takes twice as long over a Python number as over these.
+_ONE, _FADE_SHARE, _LEVEL_WEIGHT, _OVERLAP_WEIGHT, _MOST_UNLIKE, _NOT_HEARD_DBM, _GAIN_PRECISION = (
+    np.array(value, dtype=np.float32)
+    for value in (
+        1,
+        FADE_SHARE,
+        LEVEL_WEIGHT,
+        OVERLAP_WEIGHT,
+        (1 + MISMATCH_FLOOR) / 2,
+        NOT_HEARD_DBM,
+        1 / (TAIL_VARIANCES * GAIN_SD_DB**2),
+    )
+)
 
 
 class Match(NamedTuple):
@@ -51,6 +62,10 @@ class Match(NamedTuple):
     unlike: Singles  # see `overlap`
     gain: Singles  # dB by which the scans are louder than the map
     evidence: float  # how many independent APs were heard
+    weight: Singles  # by heard AP
+    loud: Singles  # a column by heard AP: dB above "not heard"
+    own: Singles  # by heard AP and spot: the same for the spot's own mean scan
+    error: Singles  # by heard AP and spot: dB above the map, without the gain
 
     def overlap(self, at: int) -> float:
         """Sørensen's likeness of the scans to a spot's own mean scan, from 0 to 1."""
@@ -116,7 +131,7 @@ class PlaceMap:
         weight = self.weight.take(heard.ap) if share is None else self.weight.take(heard.ap) * share
         if not (evidence := sum(weight.tolist())):
             return None
-        loud = np.maximum(heard.rssi - NOT_HEARD_DBM, _ONE)
+        loud = np.maximum(heard.rssi - _NOT_HEARD_DBM, _ONE)
         loudness: Any = weight.dot(loud)
         silence = self._all_silent if heard.scanned is None else self._silence(heard.scanned, heard.ap)
         if len(self._spots) == 1:
@@ -125,7 +140,7 @@ class PlaceMap:
         else:
             spots, block = self._window(heard.ap, weight, loud, silence.tile_loudness + loudness, also)
             missed, spot_loudness = silence.cost.take(spots), silence.loudness.take(spots)
-        error, precision, own = block[0], block[1], block[2]
+        error, precision, own, reward = block[0], block[1], block[2], block[3]
         if self._has_gaps:
             loudness = (weight * loud).dot(precision > 0) + 1
         if share is not None:
@@ -134,20 +149,19 @@ class PlaceMap:
         np.subtract(heard.rssi[:, None], error, error)
         gain = weight.dot(error * precision) / (weight.dot(precision) + _GAIN_PRECISION)
         error -= gain
-        np.maximum(error, error * _FADE_SHARE, out=error)
-        error *= error
-        error *= precision
-        np.log1p(error, error)
-        np.minimum(own, loud[:, None], out=own)
-        sums = weight @ block
-        cost, shared, reward = sums[0], sums[2], sums[3]
+        costs = np.maximum(error, error * _FADE_SHARE)
+        costs *= costs
+        costs *= precision
+        cost = weight.dot(np.log1p(costs, costs))
+        loud = loud[:, None]
+        unlike = _MOST_UNLIKE - weight.dot(np.minimum(own, loud)) / (spot_loudness + loudness)
 
-        unlike = (1 + MISMATCH_FLOOR) / 2 - shared / (spot_loudness + loudness)
         # Readings are correlated, so their plain sum would be far too sure.
-        score = (reward - missed - LEVEL_WEIGHT * cost) / math.sqrt(max(evidence, 1)) - OVERLAP_WEIGHT * np.log(unlike)
+        score = (weight.dot(reward) - missed - _LEVEL_WEIGHT * cost) / math.sqrt(max(evidence, 1))
+        score -= _OVERLAP_WEIGHT * np.log(unlike)
         if share is not None:
             score *= len(scans) ** REPEAT_POWER
-        return Match(spots, score, cost, unlike, gain, evidence)
+        return Match(spots, score, cost, unlike, gain, evidence, weight, loud, own, error)
 
     def expected(self, spot: int) -> Expected:
         tile, column = divmod(spot, self._width)

@@ -14,15 +14,17 @@ from wifiloc.positioning.survey import Survey
 
 USUAL_LEVEL_M = 2.5  # a reading is compared with its AP's level at the spots about this far around
 HALF_TRUSTED_WEIGHT = 0.3  # of those spots: one of them, 3 m away
+LEAST_WEIGHT = 0.05  # with less, the spots around say nothing
 GAIN_PRIOR_READINGS = 5.0  # a gain from fewer readings is mostly their noise
 DEVICE_GAIN_ROUNDS = 4  # each device is compared with the others, whose gains change in turn
 SCAN_GAIN_SHARE = 0.75  # of what a scan is louder than its surroundings; the rest is the spot's own
 CHANCE_SPACINGS = 0.5  # the chance of being heard is smoothed over this share of the spots' spacing
 
 COMPARED_SCANS = 3, 30  # the most of one spot, and of one island, in which APs are compared
-LARGEST_SURPRISE_DB = 15.0
+LARGEST_SURPRISE_DB = 15.0  # so that one wild scan makes no twins
+SURPRISE_PRIOR_READINGS = 3.0  # shrinks the part of a scan's surprises that they all share
 LEVEL_PRIOR_DB2 = 50.0  # two APs that met in a scan or two are not yet twins
-HEARING_PRIOR = 0.3
+HEARING_PRIOR = 0.3  # the same for being heard together, in squared scans
 TWIN_POWER = 3  # of the correlation: 0.9 counts 0.73, and the 0.4 of any two neighbours 0.06
 
 
@@ -53,7 +55,8 @@ class Readings:
         blur = self._spots.blur(self._spots.spacing * CHANCE_SPACINGS, itself=True)
         heard, scanned = _at(self._matrix(self.rate) @ blur, ap, spot), (self._tries > 0) @ blur
         total = scanned[self._channel[ap], spot]
-        return np.divide(heard, total, out=np.where(heard > 0, 1.0, np.nan), where=total > 0.05).clip(max=1)
+        chance: Floats = np.divide(heard, total, out=np.where(heard > 0, 1.0, np.nan), where=total > LEAST_WEIGHT)
+        return chance.clip(max=1)
 
     @cached_property
     def weights(self) -> Floats:
@@ -66,15 +69,15 @@ class Readings:
         def by_scan(values: Floats) -> sparse.csr_array:
             return sparse.csr_array((values, (ap, scan)), shape=(len(survey.aps), len(survey)))
 
-        heard, known = by_scan(np.ones(len(ap))), self._witnesses[pair] > 0.05
+        heard, known = by_scan(np.ones(len(ap))), self._witnesses[pair] > LEAST_WEIGHT
         surprise = (self._rssi[chosen] - self._usual(self.level)[pair]).clip(-LARGEST_SURPRISE_DB, LARGEST_SURPRISE_DB)
         surprise *= known
-        surprise -= (np.bincount(scan, surprise) / (np.bincount(scan, known) + 3))[scan]
+        surprise -= (np.bincount(scan, surprise) / (np.bincount(scan, known) + SURPRISE_PRIOR_READINGS))[scan]
         louder = by_scan(surprise * known)
         blur = spots.blur(np.full(len(spots), USUAL_LEVEL_M), itself=True)
         usual = (self._matrix(self.rate) @ blur @ sparse.diags_array(1 / blur.sum(axis=0).clip(1))).tocsc()
         expected = (usual[:, spots.of_scan] @ sparse.diags_array(rows.astype(float))).tocoo()
-        expected.data *= survey_scanned(survey, expected.row, expected.col)
+        expected.data *= _covers(survey, expected.row, expected.col)
         oftener = heard - expected
 
         together = (heard @ heard.T).tocoo()
@@ -90,18 +93,22 @@ class Readings:
 
     def _without_gains(self) -> Floats:
         survey = self._survey
-        rssi, trust = survey.rssi.astype(np.float64), (self._witnesses / (self._witnesses + HALF_TRUSTED_WEIGHT))
-        trust = trust[self._pair]
+        rssi: Floats = survey.rssi.astype(np.float64)
+        trust = (self._witnesses / (self._witnesses + HALF_TRUSTED_WEIGHT))[self._pair]
 
         def gains(group: Ints) -> Floats:
             excess = rssi - self._usual(self._mean(rssi))[self._pair]
-            gain = (np.bincount(group, trust * excess) / (np.bincount(group, trust) + GAIN_PRIOR_READINGS))[group]
-            return gain - gain.mean()
+            gain: Floats = (np.bincount(group, trust * excess) / (np.bincount(group, trust) + GAIN_PRIOR_READINGS))[
+                group
+            ]
+            gain -= gain.mean()
+            return gain
 
         device = survey.device[survey.reading_scan]
         for _ in range(DEVICE_GAIN_ROUNDS if np.ptp(device) else 0):
             rssi -= gains(device)
-        return rssi - SCAN_GAIN_SHARE * gains(survey.reading_scan)
+        rssi -= SCAN_GAIN_SHARE * gains(survey.reading_scan)
+        return rssi
 
     def _usual(self, level: Floats) -> Floats:
         """For each pair, the AP's level at the spots around."""
@@ -111,7 +118,8 @@ class Readings:
         return _at(self._matrix(values) @ self._around, self.ap, self.spot)
 
     def _mean(self, values: Floats) -> Floats:
-        return np.bincount(self._pair, values) / self.times
+        mean: Floats = np.bincount(self._pair, values) / self.times
+        return mean
 
     def _matrix(self, values: Floats) -> sparse.csr_array:
         return sparse.csr_array((values, (self.ap, self.spot)), shape=self._shape)
@@ -120,11 +128,11 @@ class Readings:
         survey = self._survey
         _, sample, channel = np.unique(survey.aps.freqs, return_index=True, return_inverse=True)
         rows = np.arange(len(survey))
-        covered = (survey_scanned(survey, np.full(len(survey), ap), rows) for ap in sample)
+        covered = (_covers(survey, np.full(len(survey), ap), rows) for ap in sample)
         return channel, np.array([np.bincount(self._spots.of_scan, one, len(self._spots)) for one in covered])
 
 
-def survey_scanned(survey: Survey, ap: Ints, scan: Ints) -> Floats:
+def _covers(survey: Survey, ap: Ints, scan: Ints) -> Floats:
     """1 where the scan covered the AP's channel, else 0."""
     freqs, channel = np.unique(survey.aps.freqs, return_inverse=True)
     covers = np.array([np.isin(freqs, (0, *one) if one else freqs) for one in survey.channel_sets], dtype=float)

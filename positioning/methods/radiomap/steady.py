@@ -15,12 +15,14 @@ TOLL = 0.5  # taken from each scan's evidence, so that a device on a doorstep st
 class Steady:
     """Page's cumulative sum: another area is shown once its evidence has added up past a threshold."""
 
-    def __init__(self, area: int, areas: int) -> None:
+    def __init__(self, area: int, weights: Floats) -> None:
         self.area = area
-        self._lead = np.zeros(areas)
+        self.recent = weights / weights.sum()  # by area, the mean probability over the last few scans
+        self._lead = np.zeros(len(weights))
 
-    def update(self, weights: Floats) -> int:
+    def update(self, weights: Floats) -> None:
         """`weights` are one scan's own, by area."""
+        self.recent = (self.recent + weights / weights.sum()) / 2
         floor = weights.max() * np.exp(-2 * MOST_PER_SCAN)
         odds = np.log(np.maximum(weights, floor) / weights.max())
         # An area gains at most so much on the shown one, and less by as much as it is behind the scan's best.
@@ -28,4 +30,3 @@ class Steady:
         if self._lead.max() > THRESHOLD:
             self.area = int(self._lead.argmax())
             self._lead[:] = 0
-        return self.area

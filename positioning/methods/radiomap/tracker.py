@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from wifiloc.positioning.health import MapHealth
 from wifiloc.positioning.heard import ApIndex, Heard
+from wifiloc.positioning.levels import Floats
 from wifiloc.positioning.methods.base import nothing_surveyed_heard
 from wifiloc.positioning.methods.radiomap.changes import Changes
 from wifiloc.positioning.methods.radiomap.motion import Motion
-from wifiloc.positioning.methods.radiomap.place import Place
+from wifiloc.positioning.methods.radiomap.place import STRANGE, Estimate, Place
 from wifiloc.positioning.methods.radiomap.places import Finding, find
+from wifiloc.positioning.methods.radiomap.point import LEAST_REACH_M, Point
 from wifiloc.positioning.methods.radiomap.steady import Steady
 from wifiloc.positioning.position import Position
 
@@ -21,7 +24,18 @@ UNTIMED_STEP_S = 3.0  # taken to lie between scans that have no time
 LEAST_STEP_S = 0.1
 MOST_STRANGENESS = 1.5  # of one scan, so that it takes two to lose a good fix
 FOUND_STRANGENESS = 0.9  # under the 1 that loses it, so that the state does not flap
+CLEARLY_FOUND_STRANGENESS = 0.45  # one such scan ends being lost
 RECENT_SCANS = 4  # about how many a tracked position rests on
+
+RADIUS_SDS = 2.15  # a circle of so many deviations holds 9 in 10 of a round Gaussian
+# Most of a scan's error is the map's, and the next scan repeats it. So filtering never narrows the radius.
+FRESH_ERROR_SHARE = 0.5  # of the variance
+LASTING_VARIANCE_M2 = 3.0  # and half that share at this variance: small errors are the map's alone
+NEAR_VARIANCES = 5.0  # spots count by a Gaussian around the track, so many times as wide as its doubt
+FAR_WEIGHT = 0.02  # and never by less than this, since the track may be wrong
+DETOUR_M = 1.5  # a track so much farther from every spot than the scan is has left the surveyed ground
+
+NOTHING_HEARD = nothing_surveyed_heard().reason or ""
 
 
 class _Track:
@@ -30,18 +44,58 @@ class _Track:
     def __init__(self, finding: Finding) -> None:
         self.place = place = finding.place
         areas = place.area_weights(finding.match.spots, finding.weights)
-        self.motion = Motion(place, place.spots_of(finding.match), finding.weights)
-        self.steady = Steady(place.likeliest_area(areas), len(areas))
-        self.strangeness = min(finding.strangeness, MOST_STRANGENESS)
-        self.lost = self.strangeness > 1
+        self.steady = Steady(place.likeliest_area(areas), areas)
+        self._strangeness = min(finding.strangeness, MOST_STRANGENESS)
+        self.lost = self._strangeness > 1
         self.scans = 1
+        self._motion: Motion | None = None
+        self._variance = 0.0  # of the last scan's point, along either axis
 
-    def update(self, finding: Finding, seconds: float) -> None:
-        self.motion.update(self.place.spots_of(finding.match), finding.weights, seconds)
+    @property
+    def walking(self) -> float:
+        return self._motion.walking if self._motion else 0.0
+
+    def advance(self, finding: Finding, seconds: float) -> None:
         self.steady.update(self.place.area_weights(finding.match.spots, finding.weights))
-        self.strangeness = (self.strangeness + min(finding.strangeness, MOST_STRANGENESS)) / 2
-        self.lost = self.strangeness > (FOUND_STRANGENESS if self.lost else 1)
+        self._strangeness = (self._strangeness + min(finding.strangeness, MOST_STRANGENESS)) / 2
+        self.lost = self._strangeness > (FOUND_STRANGENESS if self.lost else 1)
         self.scans = min(self.scans + 1, RECENT_SCANS)
+        if self._motion:
+            self._motion.predict(seconds)
+
+    def locate(self, finding: Finding, age: float) -> Estimate:
+        place, match, best = self.place, finding.match, finding.best
+        weights = self._near_the_track(finding)
+        if point := place.plan.point(match, weights, best):
+            point = self._filtered(finding, point, age)
+        estimate = place.estimate(match.spots, weights, point, (self.steady.area, self.steady.recent))
+        if estimate.point is None:
+            self._motion = None
+        return estimate
+
+    def _near_the_track(self, finding: Finding) -> Floats:
+        if self._motion is None:
+            return finding.weights
+        at, variance = self._motion.at(), NEAR_VARIANCES * (self._motion.variance + self._variance)
+        apart = self.place.plan.squared_distances(finding.match.spots, at.real, at.imag)
+        weights: Floats = finding.weights * (FAR_WEIGHT + np.exp(apart / (-2 * variance)))
+        weights /= weights.max()
+        return weights
+
+    def _filtered(self, finding: Finding, point: Point, age: float) -> Point:
+        def off_the_map(at: complex) -> float:
+            return self.place.plan.nearest_metres(finding.match.spots, at.real, at.imag)
+
+        own = complex(point.x, point.y)
+        self._variance = (self.place.calibration.radius * point.spread / RADIUS_SDS) ** 2
+        fresh = FRESH_ERROR_SHARE * self._variance**2 / (self._variance + LASTING_VARIANCE_M2)
+        if self._motion:
+            self._motion.correct(own, fresh)
+            at = self._motion.at(age)
+            if abs(at - own) < DETOUR_M or off_the_map(at) < max(off_the_map(own) + DETOUR_M, LEAST_REACH_M):
+                return Point(at.real, at.imag, point.spread, point.total)
+        self._motion = Motion(own, fresh)
+        return point
 
 
 class MapTracker:
@@ -53,34 +107,32 @@ class MapTracker:
     def restart(self) -> None:
         self._track: _Track | None = None
         self._shown: tuple[Place, int] | None = None  # the likeliest spot of the area that is shown
+        self._last: Position | None = None  # as a fix, even if it was doubted
         self._time: float | None = None
-        self._age = 0.0
+        self._age = 0.0  # of the last scan's readings, on average
 
     def update(self, heard: Heard) -> Position:
         seconds = UNTIMED_STEP_S if heard.time is None or self._time is None else heard.time - self._time
         if not 0 <= seconds <= GAP_S:
             self.restart()
         if (finding := find(self._places, [self._changes.corrected(heard)], self._shown)) is None:
-            return nothing_surveyed_heard()
-        place, track, age = finding.place, self._track, sum(heard.age) / max(len(heard.age), 1)
-        if track is None or track.place is not place or (track.lost and finding.strangeness < FOUND_STRANGENESS / 2):
+            # One scan may bring nothing fresh, and the last position is still the best guess.
+            return self._last.doubted(NOTHING_HEARD) if self._last else nothing_surveyed_heard()
+        place, match, weights, best, strangeness = finding
+        track, age = self._track, math.fsum(heard.age) / max(len(heard.age), 1)
+        if track is None or track.place is not place or (track.lost and strangeness < CLEARLY_FOUND_STRANGENESS):
             track = self._track = _Track(finding)
         else:
-            track.update(finding, max(seconds - age + self._age, LEAST_STEP_S))
+            track.advance(finding, max(seconds - age + self._age, LEAST_STEP_S))
         self._time, self._age = heard.time, age
 
-        spots, weights, area = track.motion.spots, track.motion.weights, track.steady.area
-        inside = np.where(place.area.take(spots) == area, weights, -1)
-        at = int(inside.argmax())
-        self._shown = place, int(spots[at])
-        if not track.lost and finding.strangeness <= 1:
-            best = int(weights.argmax())
-            self._changes.learn(heard, place.map.expected(int(spots[best])), finding.match.gain.item(best))
-        estimate = place.estimate(spots, weights + 1e-200, area)
-        east, north = track.motion.drift(age).tolist()
-        position = place.position(estimate._replace(x=estimate.x + east, y=estimate.y + north), strange=track.lost)
-        position.scans = track.scans
-        return position
+        spots = place.spots_of(match)
+        self._shown = place, int(spots[np.where(place.area.take(spots) == track.steady.area, weights, -1).argmax()])
+        if not track.lost and strangeness <= 1:
+            self._changes.learn(heard, place.map.expected(int(spots[best])), match.gain.item(best), track.walking)
+        self._last = place.fix(track.locate(finding, age))
+        self._last.scans = track.scans
+        return self._last.doubted(STRANGE) if track.lost else self._last
 
     def health(self) -> MapHealth:
         return self._changes.health()

@@ -1,0 +1,122 @@
+import math
+import random
+from collections import defaultdict
+from itertools import pairwise
+from statistics import fmean
+
+import pytest
+from msgspec.structs import replace
+
+from wifiloc.positioning.methods.radiomap.tracker import GAP_S
+from wifiloc.positioning.scan import Scan
+from wifiloc.scanners.simulated import Building, Device, Spot
+
+STAY_SCANS = 50
+MOVE_SCANS = 3
+
+
+def stay_and_move(model, scans_by_room, stays):
+    """False changes of room in 1,000 scans at rest, and the share of moves that showed within three scans."""
+    chance, track, time, room = random.Random(0), model.track(), 0, None
+    flaps = quick = 0
+    for _ in range(stays):
+        room = chance.choice([other for other in scans_by_room if other != room])
+        shown = []
+        for scan in chance.choices(scans_by_room[room], k=STAY_SCANS):
+            position = track.update(replace(scan, time=(time := time + 3)))
+            shown.append((position.guess or position).room)
+        quick += shown[MOVE_SCANS - 1] == room
+        flaps += sum(one == room != other for one, other in pairwise(shown))
+    return 1000 * flaps / (stays * STAY_SCANS), quick / stays
+
+
+@pytest.mark.parametrize("name", ["rooms-uci", "rooms-find3"])
+def test_real_rooms_do_not_flap_and_a_move_shows_quickly(fit, real, name):
+    by_room = defaultdict(list)
+    for scan in real(f"{name}.test"):
+        by_room[scan.cell].append(scan)
+    flaps, quick = stay_and_move(fit(real(f"{name}.survey")), by_room, 200)
+    assert flaps < 1
+    assert quick >= 0.95
+
+
+def test_simulated_rooms_and_floors_do_not_flap_and_a_move_shows_quickly(fit):
+    building = Building(floors=2, aps=24)
+    model, by_room = fit(building.survey()), defaultdict(list)
+    for spot in building.grid(1):
+        if max(abs(spot.x % 6 - 3), abs(spot.y % 6 - 3)) < 2:  # a metre from any wall
+            by_room[building.room_at(spot)] += building.scans(spot, 10, Device("other", -4))
+    flaps, quick = stay_and_move(model, by_room, 150)
+    assert flaps < 1
+    assert quick >= 0.95
+
+
+@pytest.mark.parametrize("seconds", [1, 4])
+def test_a_track_beats_single_scans_on_a_walk(model, building, walk, mean_error, seconds):
+    scans = walk(building, 500, Device("other", -4), seconds)
+    assert mean_error(model.track().update, scans) < mean_error(model.locate, scans)
+
+
+def test_a_track_beats_single_scans_at_rest(model, building, mean_error):
+    scans = [replace(scan, x=spot.x, y=spot.y) for spot in building.grid(3.7) for scan in building.scans(spot, 30)]
+    assert mean_error(model.track().update, scans) < 0.95 * mean_error(model.locate, scans)
+
+
+def test_a_track_beats_single_scans_in_the_mall_and_its_radius_holds(fit, real, mean_error):
+    model = fit(real("mall.survey"))
+    scans = [scan for scan in real("mall.test") if len(model.aps.hear(scan).ap)]
+    assert mean_error(model.track().update, scans) < mean_error(model.locate, scans)
+    track = model.track()
+    fixes = [(position, scan) for scan in scans if (position := track.update(scan)).state == "fix"]
+    assert 0.8 < fmean(math.dist((fix.x, fix.y), (scan.x, scan.y)) <= fix.radius for fix, scan in fixes) < 0.97
+
+
+@pytest.mark.parametrize("gap", [GAP_S + 1, -3600])
+def test_a_track_starts_afresh_after_a_gap_or_a_step_of_the_clock(model, building, gap):
+    track = model.track()
+    for scan in building.scans(Spot(3, 3), 10):
+        last = track.update(scan)
+    assert (last.room, last.scans) == ("lobby", 4)
+    position = track.update(replace(building.scan(Spot(21, 9)), time=last.time + gap))
+    assert (position.room, position.scans) == ("store", 1)
+    assert math.dist((position.x, position.y), (21, 9)) < 3
+
+
+def test_one_stray_scan_changes_no_room(model, building):
+    track = model.track()
+    scans = [*building.scans(Spot(3, 3), 5), building.scan(Spot(21, 9)), *building.scans(Spot(3, 3), 5)]
+    assert {track.update(scan).room for scan in scans} == {"lobby"}
+
+
+def test_a_scan_that_hears_nothing_is_unknown_and_guesses_the_last_position_until_a_gap(model, building):
+    track = model.track()
+    fix = track.update(building.scan(Spot(3, 3)))
+    silent = track.update(Scan(time=fix.time + 2, aps=[]))
+    assert (silent.state, silent.guess.x, silent.guess.room) == ("unknown", fix.x, fix.room)
+    assert track.update(Scan(time=fix.time + GAP_S + 1, aps=[])).guess is None
+
+
+@pytest.mark.parametrize("difference", [0, 1.5, 4], ids=["equal", "alike", "less alike"])
+def test_a_position_is_never_in_the_courtyard_between_two_wings_that_sound_alike(fit, difference):
+    wing, across = Building(columns=1, rows=3), 30
+
+    def in_far_wing(scan):
+        aps = [replace(ap, rssi=ap.rssi + difference * (int(ap.bssid[-2:], 16) % 3 - 1)) for ap in scan.aps]
+        return replace(scan, aps=aps, x=scan.x and scan.x + across)
+
+    near, far = ([replace(scan, cell=None, room=None) for scan in wing.survey(2, 4)] for _ in range(2))
+    model = fit(near + [in_far_wing(scan) for scan in far])
+    scans = [scan for spot in wing.grid(3) for scan in wing.scans(spot, 30)]
+    scans = [in_far_wing(scan) if number % 20 < 10 else scan for number, scan in enumerate(scans)]
+    for locate in (model.locate, model.track().update):
+        xs = [locate(scan).x for scan in scans]
+        assert [x for x in xs if wing.width + 3.5 < x < across - 3.5] == []
+        assert min(xs) < wing.width and max(xs) > across
+
+
+def test_a_track_is_lost_in_an_unsurveyed_wing_and_found_on_return(fit):
+    building = Building(1, columns=10, rows=1, aps=30)
+    track = fit(scan for scan in building.survey() if scan.x < 18).track()
+    for x, state in [(9, "fix"), (55, "unknown"), (9, "fix")]:
+        states = [track.update(scan).state for scan in building.scans(Spot(x, 3), 30)]
+        assert set(states[2:]) == {state}
