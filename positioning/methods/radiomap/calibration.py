@@ -18,22 +18,22 @@ from wifiloc.positioning.subsets import rank_in_group
 from wifiloc.positioning.survey import Survey
 
 ENOUGH_CELLS = 300  # each fold costs another fit, so a large place stops after one or two
-SCANS_PER_FOLD = 400
+SCANS_PER_FOLD = 400  # more would only repeat the same cells
 
 # Held-out scans come from the survey's own day and device, and meet a thinner map, so each setting is only
 # pulled towards what they ask for.
 CHOICES = 2 ** np.linspace(-1.5, 1.5, 25)  # for the sharpness and the certainty, times the default
 TRIED_SHARPNESS = 0.5, 1.0, 2.0  # a parabola through these stands for the rest
-SHARPNESS_STIFFNESS = 0.1  # the cost of a squared log step from the default, in log error
+SHARPNESS_STIFFNESS = 0.15  # the cost of a squared log step from the default, in log error
 SHARPNESS_TILT = 0.03  # the gain of a log step up: scans between all the spots want sharper weights than these do
 CERTAINTY_STIFFNESS = 0.02  # in Brier score
 HALF_PULL_CELLS = 15  # so few held-out cells pull half as hard
 LEAST_ERROR_M = 0.01  # keeps logarithms finite
 
-RADIUS_HOLDS = 0.9
-RADIUS_PULL = 0.8
+RADIUS_HOLDS = 0.9  # of the true positions
+RADIUS_PULL = 0.8  # the power of what they ask for
 HELD_OUT_RADIUS = 1.65  # what held-out cells ask for in a place that the default radius suits
-LEAST_HELD_OUT_RADIUS = 0.1
+LEAST_HELD_OUT_RADIUS = 0.1  # copies of one scan would ask for none
 # In a sparse survey a held-out cell leaves a wider gap than users meet; in a dense one its neighbours are near copies.
 FAIR_SPACING_M = 2.5
 SPACING_POWER = -0.16

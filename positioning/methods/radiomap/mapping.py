@@ -20,12 +20,14 @@ from wifiloc.positioning.survey import Survey
 KERNEL_M = 30.0  # its kernel is exp(−(distance / this) ** KERNEL_POWER)
 KERNEL_POWER = 1.2  # 1 is as rough as a random walk, and 2 too smooth for walls
 SPOT_NOISE = 0.04  # fading that stays with a spot however long it is surveyed, so a long stay gains little
-SCAN_NOISE = 0.02  # fading from scan to scan
-READING_SD_DB = 5.5  # how far a later reading is from a well-known level
+SCAN_NOISE = 0.015  # fading from scan to scan
+READING_SD_DB = 6.3  # how far a later reading is from a well-known level
 MOST_INPUTS = 300  # beyond this an AP's spots are pooled, since the cost grows with their cube
 POOLING_M = 1.0  # the first grid step that is tried
+POOLING_GROWTH = 1.3  # from one try to the next; small, so that no more is pooled than need be
 RATE_POWER = 0.5  # a spot's own level is scaled by how often it heard the AP, but many misses are mere collisions
-ISLAND_PRIOR_READINGS = 8.0  # an island's own scatter counts as much as READING_SD_DB after so many readings
+UNSEEN_MISSES = 0.5  # added to an island's scans, since a few prove no certainty
+ISLAND_PRIOR_READINGS = 20.0  # an island's own scatter counts as much as READING_SD_DB after so many readings
 
 
 def fit_map(survey: Survey, ignored: Mask) -> dict[str, NDArray[Any]]:
@@ -62,7 +64,7 @@ def fit_map(survey: Survey, ignored: Mask) -> dict[str, NDArray[Any]]:
     chance, tries = readings.chance(ap, spot), readings.tries(ap, spot)
     own = np.where(tries > 0, 0, np.nan_to_num(chance) * (level - NOT_HEARD_DBM))
     own[heard] = readings.rate**RATE_POWER * (readings.level - NOT_HEARD_DBM)
-    chance *= np.where(spots.island[spot], (tries + 0.5) / (tries + 1), 1)  # a few scans prove no certainty
+    chance *= np.where(spots.island[spot], 1 - UNSEEN_MISSES / (tries + 1), 1)
     return {
         "cell": spots.cell.astype(np.int32),
         "xy": np.where(spots.island[:, None], np.nan, spots.xy),
@@ -81,7 +83,7 @@ def _regress(xy: Floats, level: Floats, noise: Floats, at: Floats) -> tuple[Floa
         square = np.unique(np.floor(inputs[0] / step) @ (1, 1j), return_inverse=True)[1]
         noise = 1 / np.bincount(square, inputs[2])
         x, y, level = (np.bincount(square, one * inputs[2]) * noise for one in (*inputs[0].T, inputs[1]))
-        xy, step = np.column_stack([x, y]), step * 1.3
+        xy, step = np.column_stack([x, y]), step * POOLING_GROWTH
     covariance = _kernel(xy, xy)
     covariance.flat[:: len(xy) + 1] += noise
     whiten = lapack.strtri(lapack.spotrf(covariance.T, lower=True)[0], lower=True)[0]

@@ -19,8 +19,8 @@ AREA_WEIGHT = 1.4  # of log spacing: a spot among few stands for more ground tha
 NEVER = -1e4  # the log prior of a spot that only pads its tile
 
 # Either alone makes a scan strange: its level cost per AP, or how far its overlap falls short of the place's usual one.
-STRANGE_COST = 0.33
-STRANGE_ISLAND_COST = 0.6  # one mean scan stands for a whole room, most of which it was not taken in
+STRANGE_COST = 0.29
+STRANGE_ISLAND_COST = 0.52  # one mean scan stands for a whole room, most of which it was not taken in
 STRANGE_SHORTFALL = 0.53
 STRANGE_LUCK = 0.85  # over the root of the number of APs, this widens both: a few readings can all be off by chance
 STRANGE = "the signals match no surveyed spot"
@@ -34,7 +34,7 @@ class Calibration(NamedTuple):
     """What a place learns from its held-out scans. The defaults serve one that has too few."""
 
     sharpness: float = 1.0  # multiplies the scores
-    radius: float = 1.67  # over the spread
+    radius: float = 1.65  # over the spread
     certainty: float = 1.0  # the power to which the rooms' weights are raised
     overlap: float = 0.85  # of a usual scan with its best spot
 
@@ -69,7 +69,7 @@ class Place:
 
     def weigh(self, match: Match) -> tuple[Floats, int]:
         """How likely each of the match's spots is, against the likeliest, and which that is."""
-        score = match.score.astype(np.float64)
+        score = match.score.astype(np.float64)  # unlikely rooms must keep some weight
         score *= self.calibration.sharpness
         score += self._prior if match.spots is None else self._prior.take(match.spots)
         best = int(score.argmax())

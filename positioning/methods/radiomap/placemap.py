@@ -21,30 +21,29 @@ from wifiloc.positioning.methods.radiomap.table import CHANCE, DEVIATION, LEVEL,
 Singles = NDArray[np.float32]
 
 MOST_CHANCE = 0.98  # beacons collide, however loud
-GAIN_SD_DB = 4.0  # how far cards differ on the same signal
+GAIN_SD_DB = 3.5  # how far cards differ on the same signal
 TAIL_VARIANCES = 3.2  # the level's cost is log(1 + error² / (this × variance)), so one moved AP cannot decide
-FADE_SHARE = 0.6  # of a shortfall that counts: a body or a door takes decibels away, and nothing adds them
+FADE_SHARE = 0.55  # of a shortfall that counts: a body or a door takes decibels away, and nothing adds them
 
 # The weights of the score's terms; docs/radiomap.md says how they were chosen.
 LEVEL_WEIGHT = 13.0
-DOUBT_WEIGHT = 3.3
-MISS_WEIGHT = 0.73
-OVERLAP_WEIGHT = 6.0
+DOUBT_WEIGHT = 2.8
+MISS_WEIGHT = 0.6
+OVERLAP_WEIGHT = 6.5
 MISMATCH_FLOOR = 0.1  # two scans at one spot differ by about this much
-REPEAT_POWER = 0.2  # scans at one spot share most of their error, so k of them count k to this power
+REPEAT_POWER = 0.3  # scans at one spot share most of their error, so k of them count k to this power
 
 # Where a spot was never scanned on an AP's channel, the AP scores as it usually does at the right spot.
 USUAL_SD_DB = 6.0
 USUAL_COST = 0.1
-REMEMBERED_CHANNEL_SETS = 8
+REMEMBERED_CHANNEL_SETS = 8  # a daemon uses two or three
 
 # numpy takes twice as long over a Python number as over these.
-_ONE, _FADE_SHARE, _LEVEL_WEIGHT, _OVERLAP_WEIGHT, _MOST_UNLIKE, _NOT_HEARD_DBM, _GAIN_PRECISION = (
+_ONE, _FADE_SHARE, _OVERLAP_WEIGHT, _MOST_UNLIKE, _NOT_HEARD_DBM, _GAIN_PRECISION = (
     np.array(value, dtype=np.float32)
     for value in (
         1,
         FADE_SHARE,
-        LEVEL_WEIGHT,
         OVERLAP_WEIGHT,
         (1 + MISMATCH_FLOOR) / 2,
         NOT_HEARD_DBM,
@@ -92,7 +91,7 @@ class _Silence(NamedTuple):
 
 
 class PlaceMap:
-    """An entry is an AP and a tile of spots; an AP's entries lie together."""
+    """An entry is an AP and a tile of spots; an AP's entries lie together. Costs and rewards count in level costs."""
 
     def __init__(self, arrays: Arrays) -> None:
         self.weight: Singles = arrays["weight"]
@@ -107,7 +106,7 @@ class PlaceMap:
         faint = table.pack(*np.array([[table.FAINT_DBM], [table.FAINT_SD_DB], [0], [0]]))
         saved = np.concatenate([arrays["table"], faint[:, None].repeat(self._width, axis=2)], axis=1)
         self._chance = saved[CHANCE].copy()
-        self._miss_cost = -MISS_WEIGHT * np.log1p(-np.minimum(VALUES[CHANCE], MOST_CHANCE))
+        self._miss_cost = -MISS_WEIGHT / LEVEL_WEIGHT * np.log1p(-np.minimum(VALUES[CHANCE], MOST_CHANCE))
         variance = np.maximum(VALUES[DEVIATION], 1) ** 2
         self._planes = np.empty(saved.shape, dtype=np.float32)
         level, precision, own, reward = self._planes
@@ -115,10 +114,11 @@ class PlaceMap:
         precision[:] = (1 / (TAIL_VARIANCES * variance)).take(saved[DEVIATION])
         own[:] = VALUES[OWN].take(saved[OWN])
         # Hearing an AP takes back the cost of missing it, which `_Silence` has charged.
-        reward[:] = self._miss_cost.take(self._chance) - (DOUBT_WEIGHT * np.log(variance)).take(saved[DEVIATION])
+        doubt_cost = DOUBT_WEIGHT / LEVEL_WEIGHT * np.log(variance)
+        reward[:] = self._miss_cost.take(self._chance) - doubt_cost.take(saved[DEVIATION])
         gaps = self._chance == table.UNSCANNED
         gaps[:-1] &= (arrays["spacing"] > 0).reshape(-1, self._width)[self._tile]
-        precision[gaps], reward[gaps] = 0, -DOUBT_WEIGHT * math.log(USUAL_SD_DB**2) - LEVEL_WEIGHT * USUAL_COST
+        precision[gaps], reward[gaps] = 0, -DOUBT_WEIGHT / LEVEL_WEIGHT * math.log(USUAL_SD_DB**2) - USUAL_COST
         self._has_gaps = bool(gaps.any())
 
         self._tile_level = own[:-1].mean(axis=1)
@@ -157,7 +157,7 @@ class PlaceMap:
         unlike = _MOST_UNLIKE - weight.dot(np.minimum(own, loud)) / (spot_loudness + loudness)
 
         # Readings are correlated, so their plain sum would be far too sure.
-        score = (weight.dot(reward) - missed - _LEVEL_WEIGHT * cost) / math.sqrt(max(evidence, 1))
+        score = (weight.dot(reward) - missed - cost) * (LEVEL_WEIGHT / math.sqrt(max(evidence, 1)))
         score -= _OVERLAP_WEIGHT * np.log(unlike)
         if share is not None:
             score *= len(scans) ** REPEAT_POWER

@@ -10,6 +10,8 @@ from wifiloc.positioning.levels import NOT_HEARD_DBM, Floats
 from wifiloc.positioning.methods.radiomap.place import Place
 from wifiloc.positioning.methods.radiomap.placemap import Match
 
+OVERLAP_SHARE = 0.5  # beside the cost per AP, about as in strangeness
+
 
 class Finding(NamedTuple):
     """What scans say by themselves."""
@@ -41,4 +43,4 @@ def _misfit(finding: Finding, scans: Sequence[Heard]) -> float:
         loud = (heard.rssi - NOT_HEARD_DBM).clip(1)
         known += loud.dot(place.map.weight.take(heard.ap) > 0)
         total += loud.sum()
-    return 2 * match.cost_per_ap(best) - match.overlap(best) - 2 * known / total
+    return float(match.cost_per_ap(best) - OVERLAP_SHARE * match.overlap(best) - known / total)

@@ -14,13 +14,13 @@ LEAST_TOTAL = 1e-250  # smaller weights lose their digits
 
 # A point is hollow, as in a courtyard between two wings, if no likely spot is within reach of it.
 LIKELY_WEIGHT = 0.02  # against the likeliest spot
-REACH_SPACINGS = 1.0  # the ground between neighbouring spots is as likely as they are
-LEAST_REACH_M = 2.5
+REACH_SPACINGS = 0.75  # the middle of a square of four spots is 0.71 from each
+LEAST_REACH_M = 2.5  # half a room
 
-APS_PER_SPOT = 3.0  # slopes are read only with so many APs to each likely spot; many spots average well as they are
+APS_PER_SPOT = 3.5  # slopes are read only with so many APs to each likely spot; many spots average well as they are
 OWN_SHARE = 0.3  # of the levels that slopes are read from; the rest is the smoothed map
 STEP_SD_DB = 6.5  # how far a reading is from the slope's line
-STEP_TAIL_DB = 12.0  # a reading so far off counts half
+STEP_TAIL_DB = 16.0  # a reading so far off counts half
 LEAST_VARIANCE_M2 = 1e-4  # spots along one line still give a step
 
 LEAST_SPREAD_M = 1.5  # even a sure match is off by a step or two

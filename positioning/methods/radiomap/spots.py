@@ -14,8 +14,8 @@ from wifiloc.positioning.survey import Survey
 
 SAME_SPOT_M = 0.5  # a cell's scans within this grid step are one spot
 WALK_STEP_S = 6.0  # scans this close in time, at different coordinates, were taken without stopping
-FASTEST_WALK_M_S = 2.5
-NEIGHBOURS = 16
+FASTEST_WALK_M_S = 2.5  # a longer step is a new start, not a walk
+NEIGHBOURS = 16  # of a spot; farther ones have next to no weight in any smoothing
 SPACING_RANK = 4  # on a square grid, the fourth neighbour is one step away
 SPACING_M = 0.3, 10.0  # the least and the most ground that a spot stands for
 ISLAND_SPACING_M = 4.0  # a room

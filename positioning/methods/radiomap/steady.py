@@ -8,7 +8,7 @@ from wifiloc.positioning.levels import Floats
 
 # In natural logarithms of the odds of another area against the shown one.
 MOST_PER_SCAN = 5.0  # under the threshold, so that no single scan can change the room
-THRESHOLD = 6.0
+THRESHOLD = 6.0  # two clear scans pass it
 TOLL = 0.5  # taken from each scan's evidence, so that a device on a doorstep stays on one side
 
 

@@ -21,7 +21,7 @@ from wifiloc.positioning.position import Position
 
 GAP_S = 45.0  # the daemon's longest pause and a slow sweep fit; after more, the device may be anywhere
 UNTIMED_STEP_S = 3.0  # taken to lie between scans that have no time
-LEAST_STEP_S = 0.1
+LEAST_STEP_S = 0.1  # a later scan may hold older readings
 MOST_STRANGENESS = 1.5  # of one scan, so that it takes two to lose a good fix
 FOUND_STRANGENESS = 0.9  # under the 1 that loses it, so that the state does not flap
 CLEARLY_FOUND_STRANGENESS = 0.45  # one such scan ends being lost

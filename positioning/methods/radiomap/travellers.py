@@ -9,7 +9,7 @@ from wifiloc.positioning.survey import Survey
 
 LOUD_DBM = -50.0  # a fixed AP is this loud only in the room around it
 FLAT_SD_DB = 4.0  # and its level differs between cells by far more than this
-FEWEST_CELLS = 3
+FEWEST_CELLS = 3  # two may well lie on either side of a fixed AP
 LEAST_SPAN_M = 8.0  # of cells with coordinates; islands count as rooms apart
 FEWEST_OTHERS = 3  # APs in a usual scan; with fewer, even a poor one is needed
 

@@ -82,8 +82,9 @@ def test_channels_that_were_not_scanned_are_no_evidence(model, building, anywher
     assert all(model.locate(scan).state == "fix" for scan in scans)
 
 
-def test_several_scans_beat_one(model, building, mean_error):
+def test_several_scans_beat_one_where_the_map_is_fine_enough(fit, building, mean_error):
+    model = fit(building.survey(1.2))
     groups = [list(building.scans(spot, 8)) for spot in building.grid(2.3)]
     firsts = [replace(group[0], x=spot.x, y=spot.y) for group, spot in zip(groups, building.grid(2.3), strict=True)]
     rest = iter(groups)
-    assert mean_error(lambda _: model.locate(next(rest)), firsts) < 0.96 * mean_error(model.locate, firsts)
+    assert mean_error(lambda _: model.locate(next(rest)), firsts) < 0.9 * mean_error(model.locate, firsts)
