@@ -101,19 +101,34 @@ def own_scan(scan: Scan, scanner: Scanner, settings: Settings) -> Scan:
     return replace(scan, device=settings.device) if scanner.live and not scan.device else scan
 
 
+class _Wait:
+    """For one sweep. Other programs' scans may all be partial, and a silent command would seem to hang."""
+
+    def __init__(self, notify: Callable[[str], None]) -> None:
+        self._notify, self._due = notify, time.monotonic() + SCAN_DEADLINE_S
+
+    def goes_on(self) -> None:
+        if time.monotonic() > self._due:
+            self._notify("Still waiting for a scan of every channel; `wifiloc doctor` checks the radio.")
+            self._due = math.inf
+
+
 def _from_daemon(client: Client, notify: Callable[[str], None]) -> Iterator[Scan]:
     from wifiloc.agent.protocol import Request, Status, Sweep
 
     client.send(Request("scans"))
     client.send(Request("status"))
-    down_since = None
+    down_since, wait = None, _Wait(notify)
     for message in client.messages(SILENCE_S if client.hello.live else math.inf):
         if isinstance(message, Sweep):
             down_since = None
             yield message.scan
+            wait = _Wait(notify)
+        elif isinstance(message, Position) and message.state != "no-radio":
+            wait.goes_on()
         elif isinstance(message, Status) and message.notice:
             notify(message.notice)
-        elif isinstance(message, Position) and message.state == "no-radio":
+        elif isinstance(message, Position):
             if down_since is None:
                 down_since = time.monotonic()
                 notify(f"Waiting for the daemon's radio: {message.reason}")
@@ -129,7 +144,7 @@ def _from_scanner(scanner: Scanner, settings: Settings, notify: Callable[[str], 
 
     def sweeps() -> Iterator[Scan]:
         told = None
-        asked = time.monotonic()
+        asked, wait = time.monotonic(), _Wait(notify)
         while True:
             if scanner.notice and scanner.notice != told:
                 notify(told := scanner.notice)
@@ -138,9 +153,11 @@ def _from_scanner(scanner: Scanner, settings: Settings, notify: Callable[[str], 
             except EndOfScans:
                 return
             if scan is None or not scanner.is_sweep(scan):
+                wait.goes_on()
                 continue
             if not (scanner.live and scanner.paced) or time.monotonic() - (scan.duration or 0) >= asked:
                 yield own_scan(scan, scanner, settings)
+                wait = _Wait(notify)
 
     with asyncio.Runner() as runner:
         runner.run(scanner.__aenter__())

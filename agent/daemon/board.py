@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Callable
 
 from wifiloc.agent.daemon.clock import Clock
@@ -32,4 +31,4 @@ class Board:
             listener(position, untracked or position)
 
     def post_state(self, state: State, reason: str | None) -> None:
-        self.post(Position(time=round(time.time(), 3), state=state, reason=reason))
+        self.post(Position.lacking(state, reason))

@@ -25,7 +25,7 @@ def check(patient: Patient) -> Iterator[Finding]:
             if hello.scanner == DEFAULT:  # without a model the daemon does not scan, and so would not know
                 yield from asyncio.run(_try(Wanted(interface=status.interface).new_scanner(settings), look_only=True))
             else:
-                yield ok(f"the daemon uses {hello.scanner} on {status.interface}")
+                yield ok(f"the daemon uses {hello.scanner}" + (f" on {status.interface}" if status.interface else ""))
             if status.notice:
                 yield note(status.notice)
             return

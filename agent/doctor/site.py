@@ -24,7 +24,10 @@ def check_survey(patient: Patient) -> Iterator[Finding]:
         if (counts := store.counts()).scans:
             yield ok(f"{count(counts.scans, 'scan')} in {count(counts.cells, 'cell')}")
             return
-    yield failure(f"{patient.site.folder} has no scans yet", HOW_TO_START)
+    if patient.site.model_path.exists():
+        yield note("there are no scans here, only a model, which is all that locating needs")
+    else:
+        yield failure(f"{patient.site.folder} has no scans yet", HOW_TO_START)
 
 
 def check_model(patient: Patient) -> Iterator[Finding]:

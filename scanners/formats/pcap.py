@@ -70,7 +70,6 @@ def read(source: Source) -> Iterator[object]:
             source.skipped[fault] += 1
     yield from close()
     if not scans:
-        source.at = ""
         if count := source.skipped[NO_DBM]:
             raise BadInput(f"its {count} beacons carry no signal strength in dBm; capture with another adapter")
         if source.skipped[NO_RADIOTAP]:

@@ -39,16 +39,11 @@ class Source:
         self.skipped = skipped  # counts by a plural phrase, such as "ad-hoc stations"
         self.line = 0  # the line to blame; a format that reads ahead sets it back
         self.idle_lines = 0  # since the last scan or row; whoever takes one resets it
-        self._at = ""
 
     @property
     def at(self) -> str:
-        """Where reading has got to, for errors. A format without lines sets it, to "packet 3" say."""
-        return self._at or (f"line {self.line}" if self.line else "")
-
-    @at.setter
-    def at(self, value: str) -> None:
-        self._at = value
+        """Where reading has got to, for errors."""
+        return f"line {self.line}" if self.line else ""
 
     def lines(self, *, split_long: bool = False) -> Iterator[str]:
         """The text, line by line. With `split_long`, a line past the limit comes in pieces and is not refused."""

@@ -77,3 +77,8 @@ def test_the_command_names_a_missing_radio_with_its_fix_and_exits_with_1(wifiloc
     assert (radio["subject"], radio["verdict"]) == ("radio", "FAIL")
     assert "Wi-Fi" in radio["text"]
     assert "plug" in radio["fix"]
+
+
+def test_a_model_copied_alone_is_no_failure(surveyed, examine):
+    surveyed.survey_path.unlink()
+    assert examine()["survey"].startswith("note ")

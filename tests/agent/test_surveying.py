@@ -5,6 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from wifiloc.agent.settings import load_settings
+from wifiloc.agent.sources import Wanted, open_source
 from wifiloc.agent.surveying.route import route, seconds_needed
 from wifiloc.agent.surveying.visit import survey_cell
 from wifiloc.agent.surveying.walk import Walk, ended_at
@@ -13,6 +14,7 @@ from wifiloc.positioning.editing import save_cells
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.scan import Reading, Scan
 from wifiloc.positioning.store import Store
+from wifiloc.scanners import Scanner
 
 SPOT, ROOM = Cell("", "1", 0, 0), Cell("", "den")
 
@@ -136,3 +138,19 @@ def test_a_walk_needs_a_line(end, message):
 def test_a_wrong_clock_does_not_misplace_a_walks_scan():
     before = time.monotonic()
     assert before <= ended_at(Scan(time=1000, aps=[])) <= time.monotonic()
+
+
+def test_a_command_says_that_it_waits_when_only_partial_scans_come(monkeypatch):
+    class Partial(Scanner):
+        offered = frozenset({2412, 2437})
+        channels = iter([(2412,), (2412,), (2412, 2437)])
+
+        async def scan(self, channels=None):
+            return Scan(channels=next(self.channels), aps=[])
+
+    monkeypatch.setattr("wifiloc.agent.sources.SCAN_DEADLINE_S", -1)
+    monkeypatch.setattr("wifiloc.scanners.open_scanner", lambda name, options: Partial(options))
+    said = []
+    with open_source(load_settings(), Wanted(scanner="partial"), said.append) as source:
+        assert next(source.scans).channels == (2412, 2437)
+    assert ["Still waiting" in line for line in said] == [True]

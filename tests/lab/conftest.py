@@ -114,9 +114,9 @@ def lab():
         pytest.skip("this runs in the lab's guest: use `make lab`")
     lab = Lab()
     lab.run("ln -sf /opt/wifiloc/bin/wifiloc /usr/local/bin/")
-    for user in ("alice", "bob", "carol"):
+    for user in ("owner", "member", "outsider"):
         lab.run(f"useradd --create-home --shell /bin/bash {user}")
-    Path("/etc/sudoers.d/alice").write_text("alice ALL=NOPASSWD: ALL\n")
+    Path("/etc/sudoers.d/owner").write_text("owner ALL=NOPASSWD: ALL\n")
     return lab
 
 

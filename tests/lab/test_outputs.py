@@ -60,7 +60,7 @@ def test_nmea_is_served_on_loopback_and_to_the_group_on_a_unix_socket(lab):
         return any(line.startswith("$GPRMC") and ",A,5230.00" in line for line in said.splitlines())
 
     unix = "UNIX-CONNECT:/run/wifiloc/wifiloc-nmea.sock"
-    lab.run("usermod -aG wifiloc bob")
-    lab.until(lambda: has_fix("TCP:127.0.0.1:10110", "carol"))
-    assert has_fix(unix, "bob")
-    assert not has_fix(unix, "carol")
+    lab.run("usermod -aG wifiloc member")
+    lab.until(lambda: has_fix("TCP:127.0.0.1:10110", "outsider"))
+    assert has_fix(unix, "member")
+    assert not has_fix(unix, "outsider")

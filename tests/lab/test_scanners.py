@@ -101,7 +101,7 @@ def test_scanning_works_while_wpa_supplicant_is_joined_and_scanning(lab):
 
 def test_without_privilege_it_listens_to_other_programs_and_says_so(lab):
     with lab.background("while true; do iw dev wlan0 scan passive >/dev/null; done"):
-        *notices, scan = lab.run("wifiloc scan --json", "carol").splitlines()
+        *notices, scan = lab.run("wifiloc scan --json", "outsider").splitlines()
     lab.run("iw dev wlan0 scan abort", status=None)
     assert {ap["bssid"]: ap["rssi"] for ap in json.loads(scan)["aps"]} == lab.staged("kitchen")
     assert "sudo wifiloc service install" in notices[0]
@@ -115,7 +115,7 @@ def test_monitor_mode_refuses_a_radio_that_carries_a_connection(lab):
 
 
 def test_monitor_mode_names_the_privilege_that_it_lacks(lab):
-    assert "CAP_NET_RAW" in lab.run("wifiloc scan --scanner monitor", "carol", status=1)
+    assert "CAP_NET_RAW" in lab.run("wifiloc scan --scanner monitor", "outsider", status=1)
 
 
 @pytest.mark.parametrize("next_scanner", ["monitor", "nl80211"])

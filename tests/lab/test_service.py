@@ -14,42 +14,42 @@ pytestmark = [pytest.mark.lab, pytest.mark.usefixtures("_clean_system")]
 
 
 def test_a_wifiloc_under_a_home_folder_is_refused_with_the_way_out(lab):
-    lab.run("cp -a /opt/wifiloc/lib/python3*/site-packages/wifiloc ~", "alice")
-    said = lab.run("sudo PYTHONPATH=/home/alice wifiloc service install", "alice", status=1)
-    lab.run("rm -r /home/alice/wifiloc")
-    assert "/home/alice/wifiloc" in said
+    lab.run("cp -a /opt/wifiloc/lib/python3*/site-packages/wifiloc ~", "owner")
+    said = lab.run("sudo PYTHONPATH=/home/owner wifiloc service install", "owner", status=1)
+    lab.run("rm -r /home/owner/wifiloc")
+    assert "/home/owner/wifiloc" in said
     assert "venv /opt/wifiloc" in said
     assert not Path("/etc/systemd/system/wifiloc.service").exists()
 
 
 def test_installing_without_sudo_names_the_command(lab):
-    assert "sudo /opt/wifiloc/bin/wifiloc service install" in lab.run("wifiloc service install", "alice", status=1)
+    assert "sudo /opt/wifiloc/bin/wifiloc service install" in lab.run("wifiloc service install", "owner", status=1)
 
 
 def test_install_starts_the_service_and_adopts_the_callers_survey(lab):
     porch = {"cell": "porch", "aps": [{"bssid": lab.bssids[0], "rssi": -90}, {"bssid": lab.bssids[5], "rssi": -35}]}
     Path("/tmp/porch.jsonl").write_text(f"{json.dumps(porch)}\n" * 3)
-    lab.run("wifiloc import /tmp/porch.jsonl", "alice")
+    lab.run("wifiloc import /tmp/porch.jsonl", "owner")
     # The doctor runs in the login that began before she joined the group.
-    said = lab.run("sudo wifiloc service install && wifiloc doctor", "alice", status=1)
-    assert "Added alice to the wifiloc group" in said
-    assert re.search(r"FAIL +permissions +alice joined .* after this login\n.*newgrp wifiloc", said)
+    said = lab.run("sudo wifiloc service install && wifiloc doctor", "owner", status=1)
+    assert "Added owner to the wifiloc group" in said
+    assert re.search(r"FAIL +permissions +owner joined .* after this login\n.*newgrp wifiloc", said)
     assert (lab.unit("ActiveState"), lab.unit("UnitFileState")) == ("active", "enabled")
-    status = json.loads(lab.run("wifiloc status --json", "alice"))
+    status = json.loads(lab.run("wifiloc status --json", "owner"))
     assert (status["site"], status["survey"]["scans"], status["model"]["cells"]) == ("/var/lib/wifiloc", 3, 1)
-    assert Path("/home/alice/.local/share/wifiloc/survey.sqlite").exists()
+    assert Path("/home/owner/.local/share/wifiloc/survey.sqlite").exists()
 
 
 def test_a_member_surveys_three_cells_without_sudo_and_the_socket_follows_a_walk(lab):
     daemon = lab.unit("MainPID")
     for room in lab.rooms:
         lab.stand_in(room)
-        lab.run(f"wifiloc survey --cell {room} --scans 3", "alice")
+        lab.run(f"wifiloc survey --cell {room} --scans 3", "owner")
     with lab.positions() as wait_for:
         for room in ("bedroom", "office", "kitchen", "bedroom"):
             lab.stand_in(room)
             wait_for(state="fix", cell=room)
-    assert lab.run("wifiloc locate", "alice").strip() == "bedroom"
+    assert lab.run("wifiloc locate", "owner").strip() == "bedroom"
     assert lab.unit("MainPID") == daemon
 
 
@@ -68,21 +68,21 @@ def test_after_a_long_rest_few_channels_are_scanned_and_a_move_shows_within_20_s
 
 
 def test_a_second_member_surveys_after_the_first_ones_survey_was_killed(lab):
-    lab.run("usermod -aG wifiloc bob")
+    lab.run("usermod -aG wifiloc member")
     before = json.loads(lab.run("wifiloc status --json"))["survey"]["scans"]
-    with lab.background("wifiloc survey --cell kitchen --scans 50", "alice", stderr=subprocess.PIPE) as survey:
+    with lab.background("wifiloc survey --cell kitchen --scans 50", "owner", stderr=subprocess.PIPE) as survey:
         assert any("Saved scan" in line for line in survey.stderr)
-        lab.run("pkill -KILL --uid alice")
+        lab.run("pkill -KILL --uid owner")
     # And at the worst moment: inside a write, which leaves a journal of hers to roll back.
     dying = (
         "import os, sqlite3; db = sqlite3.connect('/var/lib/wifiloc/survey.sqlite');"
         "db.execute('PRAGMA cache_size = 1'); db.execute('UPDATE scans SET readings = zeroblob(99999)');"
         "os.kill(os.getpid(), 9)"
     )
-    lab.run(f'python3 -c "{dying}"', "alice", status=None)
-    assert Path("/var/lib/wifiloc/survey.sqlite-journal").owner() == "alice"
-    lab.run("wifiloc survey --cell kitchen --scans 2", "bob")
-    status = json.loads(lab.run("wifiloc status --json", "bob"))
+    lab.run(f'python3 -c "{dying}"', "owner", status=None)
+    assert Path("/var/lib/wifiloc/survey.sqlite-journal").owner() == "owner"
+    lab.run("wifiloc survey --cell kitchen --scans 2", "member")
+    status = json.loads(lab.run("wifiloc status --json", "member"))
     assert status["model"]["scans"] == status["survey"]["scans"] >= before + 3
 
 
@@ -95,20 +95,20 @@ def test_a_user_outside_the_group_reads_neither_the_socket_nor_the_site(lab):
         "wifiloc locate",
         "wifiloc export",
     ):
-        assert "permission denied" in lab.run(f"! {line}", "carol").lower()
-    assert "sudo usermod -aG wifiloc carol" in lab.run("wifiloc doctor", "carol", status=1)
+        assert "permission denied" in lab.run(f"! {line}", "outsider").lower()
+    assert "sudo usermod -aG wifiloc outsider" in lab.run("wifiloc doctor", "outsider", status=1)
 
 
 def test_the_doctor_finds_nothing_wrong_then_a_blocked_radio_and_a_closed_model(lab):
-    assert {finding["verdict"] for finding in json.loads(lab.run("wifiloc doctor --json", "alice"))} == {"ok"}
+    assert {finding["verdict"] for finding in json.loads(lab.run("wifiloc doctor --json", "owner"))} == {"ok"}
     lab.run("rfkill block $(cat /sys/class/net/wlan0/phy80211/rfkill*/index); chmod 600 /var/lib/wifiloc/model.npz")
     with lab.positions() as wait_for:
         wait_for(state="no-radio")
-    failures = [each for each in json.loads(lab.run("wifiloc doctor --json", "alice", status=1)) if "fix" in each]
+    failures = [each for each in json.loads(lab.run("wifiloc doctor --json", "owner", status=1)) if "fix" in each]
     assert {"radio", "permissions"} == {finding["subject"] for finding in failures}
     for finding in failures:
-        lab.run(re.search("`(.*?)`", finding["fix"])[1], "alice")
-    lab.until(lambda: "FAIL" not in lab.run("sleep 5; wifiloc doctor", "alice", status=None))
+        lab.run(re.search("`(.*?)`", finding["fix"])[1], "owner")
+    lab.until(lambda: "FAIL" not in lab.run("sleep 5; wifiloc doctor", "owner", status=None))
 
 
 def test_the_journal_and_the_status_hold_no_position(lab):
@@ -131,7 +131,7 @@ def test_the_units_are_clean_and_hardened(lab):
 def test_a_client_starts_a_stopped_service_through_its_socket(lab):
     lab.run("systemctl stop wifiloc.service")
     assert lab.unit("ActiveState") == "inactive"
-    assert lab.run("wifiloc locate", "alice").strip() == "kitchen"
+    assert lab.run("wifiloc locate", "owner").strip() == "kitchen"
 
 
 def test_the_watchdog_replaces_a_daemon_that_hangs(lab):
@@ -144,7 +144,7 @@ def test_the_watchdog_replaces_a_daemon_that_hangs(lab):
 def test_installing_again_applies_the_monitor_scanner_with_its_one_more_capability(lab):
     Path("/etc/wifiloc.toml").write_text('scanner = "monitor"\n')
     scans = json.loads(lab.run("wifiloc status --json"))["survey"]["scans"]
-    lab.run("sudo wifiloc service install", "alice")
+    lab.run("sudo wifiloc service install", "owner")
     with lab.positions() as wait_for:
         wait_for(type="hello", scanner="monitor")
         wait_for(state="fix", cell="kitchen")
@@ -157,12 +157,12 @@ def test_installing_again_applies_the_monitor_scanner_with_its_one_more_capabili
 def test_the_doctor_reports_a_service_that_cannot_start(lab):
     Path("/etc/wifiloc.toml").write_text('scanner = "sonar"\n')
     assert "there is no scanner 'sonar'" in lab.run("wifiloc service install", status=1)
-    assert re.search("FAIL +service", lab.run("wifiloc doctor", "alice", status=1))
+    assert re.search("FAIL +service", lab.run("wifiloc doctor", "owner", status=1))
 
 
 def test_uninstall_leaves_the_survey_and_nothing_else(lab):
-    lab.run("sudo wifiloc service uninstall", "alice")
+    lab.run("sudo wifiloc service uninstall", "owner")
     assert lab.run("find /etc/systemd /etc/sysusers.d /etc/tmpfiles.d /sys/class/net -name 'wifiloc*'") == ""
     assert not Path("/run/wifiloc/wifiloc.sock").exists()
     assert lab.run("pgrep --uid wifiloc", status=1) == ""
-    assert "bedroom" in lab.run("wifiloc --site /var/lib/wifiloc export", "alice")
+    assert "bedroom" in lab.run("wifiloc --site /var/lib/wifiloc export", "owner")
