@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from wifiloc.positioning.evaluation.splits import Split, fairest_split
 from wifiloc.positioning.levels import Floats, Mask
@@ -76,8 +77,8 @@ def _calibrate(survey: Survey, split: Split, trials: list[_Trial], arrays: Array
     sharpness = _sharpness(survey, [trial for trial in trials if trial.between], trust) if cells else default.sharpness
 
     answers, points, overlaps, room_losses = [], [], [], []
-    for row, place, match, _ in trials:
-        place.calibration = Calibration(sharpness)
+    for row, place, plain, _ in trials:
+        match = replace(plain, score=plain.score * sharpness)
         weights, best = place.weigh(match)
         cell, point, _ = place.estimate(match.spots, weights, place.plan.point(match, weights, best))
         answers.append(cell)
@@ -105,9 +106,9 @@ def _calibrate(survey: Survey, split: Split, trials: list[_Trial], arrays: Array
 
 def _sharpness(survey: Survey, trials: list[_Trial], trust: float) -> float:
     errors = np.zeros(len(TRIED_SHARPNESS))
-    for row, place, match, _ in trials:
+    for row, place, plain, _ in trials:
         for number, sharpness in enumerate(TRIED_SHARPNESS):
-            place.calibration = Calibration(sharpness)
+            match = replace(plain, score=plain.score * sharpness)
             if point := place.plan.point(match, *place.weigh(match)):
                 errors[number] += math.dist((point.x, point.y), survey.xy[row])
     parabola = np.polyfit(np.log(TRIED_SHARPNESS), np.log(errors / len(trials) + LEAST_ERROR_M), 2)

@@ -52,8 +52,8 @@ class Place:
     """
 
     def __init__(self, arrays: Arrays, cells: Sequence[Cell]) -> None:
-        self.map = PlaceMap(arrays)
         self.calibration = Calibration(*arrays["calibration"].tolist()) if "calibration" in arrays else Calibration()
+        self.map = PlaceMap(arrays, self.calibration.sharpness)
         self._cells = cells
         self.cell: Ints = arrays["cell"]
         spacing = arrays["spacing"].astype(np.float64)
@@ -70,7 +70,6 @@ class Place:
     def weigh(self, match: Match) -> tuple[Floats, int]:
         """How likely each of the match's spots is, against the likeliest, and which that is."""
         score = match.score.astype(np.float64)  # unlikely rooms must keep some weight
-        score *= self.calibration.sharpness
         score += self._prior if match.spots is None else self._prior.take(match.spots)
         best = int(score.argmax())
         score -= score[best]

@@ -1,6 +1,6 @@
 """One place's map in memory, and how well a scan matches each of its spots.
 
-A fix costs about a microsecond for each numpy call, so the arithmetic is done in place, on planes made at load.
+A fix costs about half a microsecond for each numpy call, so the arithmetic is done in place, on planes made at load.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from wifiloc.positioning.heard import Heard
@@ -39,12 +40,11 @@ USUAL_COST = 0.1
 REMEMBERED_CHANNEL_SETS = 8  # a daemon uses two or three
 
 # numpy takes twice as long over a Python number as over these.
-_ONE, _FADE_SHARE, _OVERLAP_WEIGHT, _MOST_UNLIKE, _NOT_HEARD_DBM, _GAIN_PRECISION = (
+_ONE, _FADE_SHARE, _MOST_UNLIKE, _NOT_HEARD_DBM, _GAIN_PRECISION = (
     np.array(value, dtype=np.float32)
     for value in (
         1,
         FADE_SHARE,
-        OVERLAP_WEIGHT,
         (1 + MISMATCH_FLOOR) / 2,
         NOT_HEARD_DBM,
         1 / (TAIL_VARIANCES * GAIN_SD_DB**2),
@@ -52,7 +52,7 @@ _ONE, _FADE_SHARE, _OVERLAP_WEIGHT, _MOST_UNLIKE, _NOT_HEARD_DBM, _GAIN_PRECISIO
 )
 
 
-class Match(NamedTuple):
+class Match(Struct, gc=False):
     """Scans against the spots that they could be from."""
 
     spots: Ints | None  # None for all
@@ -62,9 +62,10 @@ class Match(NamedTuple):
     gain: Singles  # dB by which the scans are louder than the map
     evidence: float  # how many independent APs were heard
     weight: Singles  # by heard AP
-    loud: Singles  # a column by heard AP: dB above "not heard"
-    own: Singles  # by heard AP and spot: the same for the spot's own mean scan
-    error: Singles  # by heard AP and spot: dB above the map, without the gain
+    # By heard AP and spot:
+    loud: Singles  # dB above "not heard"
+    own: Singles  # the same for the spot's own mean scan
+    error: Singles  # dB above the map, without the gain
 
     def overlap(self, at: int) -> float:
         """Sørensen's likeness of the scans to a spot's own mean scan, from 0 to 1."""
@@ -93,7 +94,10 @@ class _Silence(NamedTuple):
 class PlaceMap:
     """An entry is an AP and a tile of spots; an AP's entries lie together. Costs and rewards count in level costs."""
 
-    def __init__(self, arrays: Arrays) -> None:
+    def __init__(self, arrays: Arrays, sharpness: float) -> None:
+        """`sharpness` multiplies the scores."""
+        self._level_weight = sharpness * LEVEL_WEIGHT
+        self._overlap_weight = np.array(sharpness * OVERLAP_WEIGHT, dtype=np.float32)
         self.weight: Singles = arrays["weight"]
         self._starts, self._tile = arrays["starts"].astype(np.intp), arrays["tile"].astype(np.intp)
         self._counts = np.diff(self._starts)
@@ -110,7 +114,8 @@ class PlaceMap:
         variance = np.maximum(VALUES[DEVIATION], 1) ** 2
         self._planes = np.empty(saved.shape, dtype=np.float32)
         level, precision, own, reward = self._planes
-        level[:] = VALUES[LEVEL].take(saved[LEVEL])
+        self._level, self._own = level, own
+        level[:] = (VALUES[LEVEL] - NOT_HEARD_DBM).take(saved[LEVEL])
         precision[:] = (1 / (TAIL_VARIANCES * variance)).take(saved[DEVIATION])
         own[:] = VALUES[OWN].take(saved[OWN])
         # Hearing an AP takes back the cost of missing it, which `_Silence` has charged.
@@ -128,14 +133,14 @@ class PlaceMap:
     def match(self, scans: Sequence[Heard], also: int | None = None) -> Match | None:
         """None if they heard no AP of this place. The tile of the spot `also` is scored in any case."""
         heard, share = (scans[0], None) if len(scans) == 1 else _merged(scans)
-        weight = self.weight.take(heard.ap) if share is None else self.weight.take(heard.ap) * share
+        weight = self.weight[heard.ap] if share is None else self.weight[heard.ap] * share
         if not (evidence := sum(weight.tolist())):
             return None
         loud = np.maximum(heard.rssi - _NOT_HEARD_DBM, _ONE)
         loudness: Any = weight.dot(loud)
         silence = self._all_silent if heard.scanned is None else self._silence(heard.scanned, heard.ap)
         if len(self._spots) == 1:
-            spots, block = None, self._planes.take(self._only_entry.take(heard.ap), axis=1)
+            spots, block = None, self._planes.take(self._only_entry[heard.ap], axis=1)
             missed, spot_loudness, _ = silence
         else:
             spots, block = self._window(heard.ap, weight, loud, silence.tile_loudness + loudness, also)
@@ -146,19 +151,19 @@ class PlaceMap:
         if share is not None:
             own /= share[:, None]
 
-        np.subtract(heard.rssi[:, None], error, error)
+        loud = loud[:, None].repeat(len(missed), 1)  # quicker than broadcasting it twice
+        np.subtract(loud, error, error)
         gain = weight.dot(error * precision) / (weight.dot(precision) + _GAIN_PRECISION)
         error -= gain
         costs = np.maximum(error, error * _FADE_SHARE)
         costs *= costs
         costs *= precision
         cost = weight.dot(np.log1p(costs, costs))
-        loud = loud[:, None]
         unlike = _MOST_UNLIKE - weight.dot(np.minimum(own, loud)) / (spot_loudness + loudness)
 
         # Readings are correlated, so their plain sum would be far too sure.
-        score = (weight.dot(reward) - missed - cost) * (LEVEL_WEIGHT / math.sqrt(max(evidence, 1)))
-        score -= _OVERLAP_WEIGHT * np.log(unlike)
+        score = (weight.dot(reward) - missed - cost) * (self._level_weight / math.sqrt(max(evidence, 1)))
+        score -= self._overlap_weight * np.log(unlike)
         if share is not None:
             score *= len(scans) ** REPEAT_POWER
         return Match(spots, score, cost, unlike, gain, evidence, weight, loud, own, error)
@@ -166,7 +171,8 @@ class PlaceMap:
     def expected(self, spot: int) -> Expected:
         tile, column = divmod(spot, self._width)
         rows = (self._tile == tile).nonzero()[0]
-        return Expected(self._ap[rows], self._planes[0, rows, column], VALUES[CHANCE].take(self._chance[rows, column]))
+        level = self._level[rows, column] + _NOT_HEARD_DBM
+        return Expected(self._ap[rows], level, VALUES[CHANCE].take(self._chance[rows, column]))
 
     def _window(
         self, aps: Ints, weight: Singles, loud: Singles, total: Singles, also: int | None
@@ -203,7 +209,7 @@ class PlaceMap:
         weight, spots = weights[self._ap[rows], None], self._spots[self._tile[rows]].ravel()
         cost, loudness = (
             np.bincount(spots, (plane * weight).ravel(), self._spots.size).astype(np.float32)
-            for plane in (self._miss_cost.take(self._chance[rows]), self._planes[2, rows])
+            for plane in (self._miss_cost.take(self._chance[rows]), self._own[rows])
         )
         return _Silence(cost, loudness, loudness.reshape(self._spots.shape).mean(axis=1))
 

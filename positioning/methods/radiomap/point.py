@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from wifiloc.positioning.levels import Floats, Ints
 from wifiloc.positioning.methods.radiomap.placemap import MISMATCH_FLOOR, Match
@@ -17,7 +17,9 @@ LIKELY_WEIGHT = 0.02  # against the likeliest spot
 REACH_SPACINGS = 0.75  # the middle of a square of four spots is 0.71 from each
 LEAST_REACH_M = 2.5  # half a room
 
-APS_PER_SPOT = 3.5  # slopes are read only with so many APs to each likely spot; many spots average well as they are
+# Slopes are read only from enough APs. The more spots share the weight, the better their mean is as it stands.
+FEWEST_SLOPE_APS = 5.0
+SLOPE_APS_PER_SPOT = 2.0
 OWN_SHARE = 0.3  # of the levels that slopes are read from; the rest is the smoothed map
 STEP_SD_DB = 6.5  # how far a reading is from the slope's line
 STEP_TAIL_DB = 16.0  # a reading so far off counts half
@@ -31,7 +33,7 @@ USUAL_COST_RATIO = 0.4  # of the cost per AP to the lack of overlap
 COST_RATIO_POWER = 0.25
 
 
-class Point(NamedTuple):
+class Point(Struct, gc=False):
     x: float
     y: float
     spread: float  # metres; the radius is a multiple of it
@@ -56,10 +58,11 @@ class Plan:
             return None
         x, y, spacing = x / total, y / total, spacing / total
         variance = max(square / total - x * x - y * y, 0)
-        if match.evidence > APS_PER_SPOT * total:
+        if match.evidence > FEWEST_SLOPE_APS + SLOPE_APS_PER_SPOT * total:
             east, north = _along_slopes(match, terms[:, :3] - (0, x, y), weights * terms[:, 0] / total)
             x, y, variance = x + east, y + north, variance + east**2 + north**2
-        if variance > (reach := max(REACH_SPACINGS * spacing, LEAST_REACH_M)) ** 2:
+        reach = max(REACH_SPACINGS * spacing, LEAST_REACH_M)
+        if variance > reach**2 and math.hypot(terms.item(best, 1) - x, terms.item(best, 2) - y) > reach:
             east, north = _into_reach(terms, weights, x, y, reach)
             x, y, variance = x + east, y + north, variance + east**2 + north**2
         ratio = (match.cost_per_ap(best) + LEAST_COST) / (1 + MISMATCH_FLOOR - match.overlap(best)) / USUAL_COST_RATIO
