@@ -90,13 +90,16 @@ class Place:
 
     def likeliest_area(self, weights: Floats) -> int:
         """The likeliest area of the likeliest zone, from `area_weights`."""
-        zone = np.bincount(self._zone_of_area, weights).argmax()
-        return int((weights * (self._zone_of_area == zone)).argmax())
+        weighted = (weights > 0).nonzero()[0]  # of a campus's thousands, only those near the scan
+        zones, weights = self._zone_of_area[weighted], weights[weighted]
+        return int(weighted[(weights * (zones == np.bincount(zones, weights).argmax())).argmax()])
 
     def room_shares(self, area: int, weights: Floats, certainties: Sequence[float] | Floats) -> Floats:
         """The probability of an area's room, from `area_weights`, at each certainty."""
-        rooms = np.power.outer(np.bincount(self._room_of_area, weights), certainties)
-        shares: Floats = rooms[self._room_of_area[area]] / rooms.sum(axis=0)
+        weighted = (weights > 0).nonzero()[0]
+        rooms = np.bincount(self._room_of_area[weighted], weights[weighted], self._room_of_area[area] + 1)
+        total = np.power.outer(rooms[rooms > 0], certainties).sum(axis=0)
+        shares: Floats = np.power(rooms[self._room_of_area[area]], certainties) / total
         return shares
 
     def estimate(

@@ -22,7 +22,7 @@ from wifiloc.positioning.position import Position
 GAP_S = 45.0  # the daemon's longest pause and a slow sweep fit; after more, the device may be anywhere
 UNTIMED_STEP_S = 3.0  # taken to lie between scans that have no time
 LEAST_STEP_S = 0.1  # a later scan may hold older readings
-MOST_STRANGENESS = 1.5  # of one scan, so that it takes two to lose a good fix
+MOST_STRANGENESS = 1.5  # of one scan, so that it takes two to lose a clear fix
 FOUND_STRANGENESS = 0.9  # under the 1 that loses it, so that the state does not flap
 CLEARLY_FOUND_STRANGENESS = 0.45  # one such scan ends being lost
 RECENT_SCANS = 4  # about how many a tracked position rests on
@@ -116,8 +116,9 @@ class MapTracker:
         if not 0 <= seconds <= GAP_S:
             self.restart()
         if (finding := find(self._places, [self._changes.corrected(heard)], self._shown)) is None:
-            # One scan may bring nothing fresh, and the last position is still the best guess.
-            return self._last.doubted(NOTHING_HEARD) if self._last else nothing_surveyed_heard()
+            if self._last and not heard.strangers:  # a scan may bring nothing fresh, which says nothing of a move
+                return self._last.doubted(NOTHING_HEARD)
+            return nothing_surveyed_heard()
         place, match, weights, best, strangeness = finding
         track, age = self._track, math.fsum(heard.age) / max(len(heard.age), 1)
         if track is None or track.place is not place or (track.lost and strangeness < CLEARLY_FOUND_STRANGENESS):

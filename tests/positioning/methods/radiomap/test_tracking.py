@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from wifiloc.positioning.methods.radiomap.tracker import GAP_S
-from wifiloc.positioning.scan import Scan
+from wifiloc.positioning.scan import Reading, Scan
 from wifiloc.scanners.simulated import Building, Device, Spot
 
 STAY_SCANS = 50
@@ -93,6 +93,7 @@ def test_a_scan_that_hears_nothing_is_unknown_and_guesses_the_last_position_unti
     fix = track.update(building.scan(Spot(3, 3)))
     silent = track.update(Scan(time=fix.time + 2, aps=[]))
     assert (silent.state, silent.guess.x, silent.guess.room) == ("unknown", fix.x, fix.room)
+    assert track.update(Scan(time=fix.time + 4, aps=[Reading("elsewhere", -50)])).guess is None
     assert track.update(Scan(time=fix.time + GAP_S + 1, aps=[])).guess is None
 
 

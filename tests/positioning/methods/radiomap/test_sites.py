@@ -112,3 +112,12 @@ def test_each_place_answers_for_itself(fit, in_room):
     track = model.track()
     for name, home in homes.items():
         assert {track.update(replace(scan, time=None)).place for scan in in_room(home, 1, 5)} == {name}
+
+
+def test_a_real_wing_left_out_is_unknown_but_a_library_two_years_on_is_not(fit, real):
+    def unknown(survey, test):
+        model = fit(real(f"{survey}.survey"))
+        return fmean(model.locate(scan).state == "unknown" for scan in real(f"{test}.test"))
+
+    assert unknown("tampere-away", "tampere-away") >= 0.85
+    assert unknown("library", "library-2-years") <= 0.08
