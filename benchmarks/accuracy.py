@@ -141,7 +141,9 @@ def simulated_walk(building, seconds, count=2000):
             goal = chance.uniform(1, (building.width - 1, building.depth - 1))
         at = at + (goal - at) * step / metres
         x, y = at.tolist()
-        yield replace(building.scan(Spot(x, y), OTHER_DEVICE), x=x, y=y, time=number * seconds)
+        yield replace(
+            building.scan(Spot(x, y), OTHER_DEVICE), x=x, y=y, room=building.room_at(Spot(x, y)), time=number * seconds
+        )
 
 
 def tracking(data):
@@ -157,10 +159,10 @@ def tracking(data):
     for name, (model, scans) in runs.items():
         pairs = tracked(model, scans)
         single, followed = fmean(errors(model, singly(model, scans))), fmean(errors(model, pairs))
-        rows.append(
-            [name, f"{single:.2f}", f"{followed:.2f}", f"{followed / single - 1:+.0%}", f"{covered(pairs):.0%}"]
-        )
-    table("Tracking", ["", "Single scans, m", "Tracked, m", "Change", "In radius"], rows)
+        room = f"{fmean(answer(found).room == true.room for true, found in pairs):.0%}" if scans[0].room else ""
+        change = f"{followed / single - 1:+.0%}"
+        rows.append([name, f"{single:.2f}", f"{followed:.2f}", change, f"{covered(pairs):.0%}", room])
+    table("Tracking", ["", "Single scans, m", "Tracked, m", "Change", "In radius", "Right room"], rows)
 
 
 def stay_and_move(model, by_room):

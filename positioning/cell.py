@@ -57,16 +57,17 @@ class Cell(Struct, frozen=True, array_like=True, gc=False):
         """A fix in this cell, at its own coordinates unless finer ones are given."""
         if x is None or y is None:
             x, y = self.x, self.y
+        # Rounding to places goes through decimal text, which is slow.
         return Position(
             state="fix",
             place=self.place or None,
             cell=self.name,
             room=self.effective_room,
-            x=None if x is None else round(float(x), 2),
-            y=None if y is None else round(float(y), 2),
+            x=None if x is None else round(x * 100) / 100,
+            y=None if y is None else round(y * 100) / 100,
             floor=self.floor,
-            radius=None if radius is None or x is None else round(float(radius), 2),
-            confidence=None if confidence is None else round(float(confidence), 3),
+            radius=None if radius is None or x is None else round(radius * 100) / 100,
+            confidence=None if confidence is None else round(confidence * 1000) / 1000,
         )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from wifiloc.positioning.evaluation.splits import FEWEST_CELLS
 from wifiloc.positioning.methods.base import HeldOut
 from wifiloc.positioning.summary import Expected
 from wifiloc.positioning.survey import Survey
@@ -14,7 +15,9 @@ def expected_accuracy(survey: Survey, held_out: HeldOut) -> Expected | None:
     if not len(held_out.rows) or len(survey.cells) < 2:
         return None
     expected = Expected(split=held_out.split, optimistic=held_out.optimistic, scans=len(held_out.rows))
-    if len(errors := held_out.errors(survey)[1]) and sum(cell.x is not None for cell in survey.cells) > 1:
+    # Among a few spots, scans of the surveyed visits are found exactly, which says nothing of the ground between.
+    fewest = FEWEST_CELLS if held_out.optimistic else 2
+    if len(errors := held_out.errors(survey)[1]) and sum(cell.x is not None for cell in survey.cells) >= fewest:
         expected.mean_error = float(errors.mean())
         expected.median_error, expected.p90_error = np.quantile(errors, [0.5, 0.9]).tolist()
     cells = survey.cells

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import zipfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -34,6 +35,7 @@ class Catalogue(Struct):
     bssids: list[str]
     freqs: list[int]
     ap_worth: ApWorth
+    arrays: list[str]  # a zip's own list of members has no checksum
 
 
 class Model:
@@ -86,12 +88,12 @@ class Model:
     @staticmethod
     def load(path: Path) -> Model:
         with open_model(path) as (summary, archive):
+            catalogue = msgspec.json.decode(archive.read(CATALOGUE_MEMBER), type=Catalogue)
             arrays = {
-                name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name), allow_pickle=False)
-                for name in archive.namelist()
-                if name.endswith(".npy")
+                name: np.lib.format.read_array(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False)
+                for name in catalogue.arrays
             }
-            return Model(summary, msgspec.json.decode(archive.read(CATALOGUE_MEMBER), type=Catalogue), arrays)
+            return Model(summary, catalogue, arrays)
 
 
 class Track:

@@ -64,7 +64,7 @@ class _CleaningTracker:
         scans = self._window.add(heard)
         position = self._inner.update(self._pipeline.rule.clean(scans)[-1] if scans else heard._replace(scanned=None))
         position.scans = max(position.scans or 1, len(scans))
-        return self._pipeline.calibrated(position)
+        return self._pipeline.calibrated(position) if scans else position
 
     def restart(self) -> None:
         self._window.clear()

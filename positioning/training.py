@@ -73,8 +73,8 @@ def fit_model(
     )
     held_out = fit.held_out if summary.self_calibrated else _hold_out(survey, summary) if estimate else None
     summary.expected = expected_accuracy(survey, held_out) if held_out else None
-    catalogue = Catalogue(list(survey.cells), bssids, survey.aps.freqs.tolist(), ap_worth(survey))
     arrays = {**fit.arrays, **{CLEANING_PREFIX + name: array for name, array in rule_arrays.items()}}
+    catalogue = Catalogue(list(survey.cells), bssids, survey.aps.freqs.tolist(), ap_worth(survey), list(arrays))
     return Trained(Model(summary, catalogue, arrays), survey, held_out)
 
 

@@ -94,6 +94,9 @@ class Place:
         zones, weights = self._zone_of_area[weighted], weights[weighted]
         return int(weighted[(weights * (zones == np.bincount(zones, weights).argmax())).argmax()])
 
+    def on_one_floor(self, area: int, other: int) -> bool:
+        return bool(self._zone_of_area[area] == self._zone_of_area[other])
+
     def room_shares(self, area: int, weights: Floats, certainties: Sequence[float] | Floats) -> Floats:
         """The probability of an area's room, from `area_weights`, at each certainty."""
         weighted = (weights > 0).nonzero()[0]

@@ -25,6 +25,8 @@ LEAST_STEP_S = 0.1  # a later scan may hold older readings
 MOST_STRANGENESS = 1.5  # of one scan, so that it takes two to lose a clear fix
 FOUND_STRANGENESS = 0.9  # under the 1 that loses it, so that the state does not flap
 CLEARLY_FOUND_STRANGENESS = 0.45  # one such scan ends being lost
+BRISK_M_S = 2.0  # a point that moves faster has leapt, which one stray scan can make it do
+ON_THE_MOVE = 0.7  # the chance of walking above which the room follows at once
 RECENT_SCANS = 4  # about how many a tracked position rests on
 
 RADIUS_SDS = 2.15  # a circle of so many deviations holds 9 in 10 of a round Gaussian
@@ -49,6 +51,8 @@ class _Track:
         self.lost = self._strangeness > 1
         self.scans = 1
         self._motion: Motion | None = None
+        self._point: Point | None = None  # as last shown
+        self._seconds = 0.0  # since then
         self._variance = 0.0  # of the last scan's point, along either axis
 
     @property
@@ -56,7 +60,7 @@ class _Track:
         return self._motion.walking if self._motion else 0.0
 
     def advance(self, finding: Finding, seconds: float) -> None:
-        self.steady.update(self.place.area_weights(finding.match.spots, finding.weights))
+        self._seconds = seconds
         self._strangeness = (self._strangeness + min(finding.strangeness, MOST_STRANGENESS)) / 2
         self.lost = self._strangeness > (FOUND_STRANGENESS if self.lost else 1)
         self.scans = min(self.scans + 1, RECENT_SCANS)
@@ -68,10 +72,23 @@ class _Track:
         weights = self._near_the_track(finding)
         if point := place.plan.point(match, weights, best):
             point = self._filtered(finding, point, age)
+        if self.scans > 1:
+            point = self._with_the_room(finding, point)
         estimate = place.estimate(match.spots, weights, point, (self.steady.area, self.steady.recent))
+        self._point = estimate.point
         if estimate.point is None:
             self._motion = None
         return estimate
+
+    def _with_the_room(self, finding: Finding, point: Point | None) -> Point | None:
+        """Update the room. If it stays although the point has leapt out of it, the point stays too."""
+        place, last = self.place, self._point
+        areas = place.area_weights(finding.match.spots, finding.weights)
+        metres = math.hypot(point.x - last.x, point.y - last.y) if point and last else math.inf
+        leapt = last is None or metres > BRISK_M_S * self._seconds + last.spread
+        one_floor = place.on_one_floor(self.steady.area, int(areas.argmax()))
+        self.steady.update(areas, on_the_move=self.walking > ON_THE_MOVE and one_floor and not leapt)
+        return last if last and leapt and self.steady.doubts(areas) else point
 
     def _near_the_track(self, finding: Finding) -> Floats:
         if self._motion is None:

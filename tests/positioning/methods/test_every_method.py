@@ -118,7 +118,7 @@ def test_rooms_without_coordinates_are_served_or_refused_with_a_reason(method, r
     model = fitted(scans, method)
     answers = [model.locate(building.scans(spot, 2)) for spot in spots.values()]
     assert [answer.room for answer in answers] == list(spots)
-    assert model.summary.expected.optimistic
+    assert model.summary.expected.optimistic if rooms > 1 else model.summary.expected is None
     assert {answer.confidence for answer in answers} == {None}  # one visit cannot vouch for it
 
 
@@ -155,3 +155,11 @@ assert not {"sklearn", "scipy"} & set(sys.modules)
 @pytest.mark.parametrize("method", OTHERS)
 def test_more_scans_give_a_better_position(method):
     assert fmean(errors(usual_model(method), k=8)) < fmean(errors(usual_model(method)))
+
+
+def test_a_scan_that_hears_nothing_is_no_fix_behind_kdda(building):
+    track = fitted(list(building.survey()), "radiomap", "kdda").track()
+    states = [
+        track.update(scan).state for scan in (building.scan(Spot(3, 3)), replace(building.scan(Spot(3, 3)), aps=[]))
+    ]
+    assert states == ["fix", "unknown"]

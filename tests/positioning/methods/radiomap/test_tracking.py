@@ -58,7 +58,8 @@ def test_a_track_beats_single_scans_on_a_walk(model, building, walk, mean_error,
 
 
 def test_a_track_beats_single_scans_at_rest(model, building, mean_error):
-    scans = [replace(scan, x=spot.x, y=spot.y) for spot in building.grid(3.7) for scan in building.scans(spot, 30)]
+    to_and_fro = sorted(building.grid(3.7), key=lambda spot: (spot.y, spot.x * (-1) ** int(spot.y / 3.7)))
+    scans = [replace(scan, x=spot.x, y=spot.y) for spot in to_and_fro for scan in building.scans(spot, 30)]
     assert mean_error(model.track().update, scans) < 0.95 * mean_error(model.locate, scans)
 
 
@@ -85,7 +86,14 @@ def test_a_track_starts_afresh_after_a_gap_or_a_step_of_the_clock(model, buildin
 def test_one_stray_scan_changes_no_room(model, building):
     track = model.track()
     scans = [*building.scans(Spot(3, 3), 5), building.scan(Spot(21, 9)), *building.scans(Spot(3, 3), 5)]
-    assert {track.update(scan).room for scan in scans} == {"lobby"}
+    positions = [track.update(scan) for scan in scans]
+    assert {position.room for position in positions} == {"lobby"}
+    assert max(math.dist((position.x, position.y), (3, 3)) for position in positions) < 4  # nor leaves it behind
+
+
+def test_the_room_keeps_up_with_a_walk(model, building):
+    track, spots = model.track(), [Spot(3 + 4.5 * step, 3) for step in (0, 1, 2, 3, 4, 3, 2, 1) * 10]
+    assert fmean(track.update(building.scan(spot)).room == building.room_at(spot) for spot in spots) > 0.9
 
 
 def test_a_scan_that_hears_nothing_is_unknown_and_guesses_the_last_position_until_a_gap(model, building):
