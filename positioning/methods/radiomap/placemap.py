@@ -1,6 +1,6 @@
 """One place's map in memory, and how well a scan matches each of its spots.
 
-A fix costs about half a microsecond for each numpy call, so the arithmetic is done in place, on planes made at load.
+A fix costs about half a microsecond for each numpy call, so the arithmetic is done in place, on planes made once.
 """
 
 from __future__ import annotations
@@ -38,6 +38,7 @@ REPEAT_POWER = 0.3  # scans at one spot share most of their error, so k of them 
 USUAL_SD_DB = 6.0
 USUAL_COST = 0.1
 REMEMBERED_CHANNEL_SETS = 8  # a daemon uses two or three
+SUMMED_ENTRIES = 4096  # at a time, which keeps the work on a campus within the processor's cache
 
 # numpy takes twice as long over a Python number as over these.
 _ONE, _FADE_SHARE, _MOST_UNLIKE, _NOT_HEARD_DBM, _GAIN_PRECISION = (
@@ -50,6 +51,13 @@ _ONE, _FADE_SHARE, _MOST_UNLIKE, _NOT_HEARD_DBM, _GAIN_PRECISION = (
         1 / (TAIL_VARIANCES * GAIN_SD_DB**2),
     )
 )
+
+# What each saved byte stands for in the planes.
+_VARIANCE = np.maximum(VALUES[DEVIATION], 1) ** 2
+_LOUDNESS = VALUES[LEVEL] - NOT_HEARD_DBM
+_PRECISION = 1 / (TAIL_VARIANCES * _VARIANCE)
+_DOUBT_COST = DOUBT_WEIGHT / LEVEL_WEIGHT * np.log(_VARIANCE)
+_MISS_COST = -MISS_WEIGHT / LEVEL_WEIGHT * np.log1p(-np.minimum(VALUES[CHANCE], MOST_CHANCE))
 
 
 class Match(Struct, gc=False):
@@ -108,25 +116,16 @@ class PlaceMap:
 
         # A last entry stands for every AP and tile that have none.
         faint = table.pack(*np.array([[table.FAINT_DBM], [table.FAINT_SD_DB], [0], [0]]))
-        saved = np.concatenate([arrays["table"], faint[:, None].repeat(self._width, axis=2)], axis=1)
-        self._chance = saved[CHANCE].copy()
-        self._miss_cost = -MISS_WEIGHT / LEVEL_WEIGHT * np.log1p(-np.minimum(VALUES[CHANCE], MOST_CHANCE))
-        variance = np.maximum(VALUES[DEVIATION], 1) ** 2
-        self._planes = np.empty(saved.shape, dtype=np.float32)
-        level, precision, own, reward = self._planes
-        self._level, self._own = level, own
-        level[:] = (VALUES[LEVEL] - NOT_HEARD_DBM).take(saved[LEVEL])
-        precision[:] = (1 / (TAIL_VARIANCES * variance)).take(saved[DEVIATION])
-        own[:] = VALUES[OWN].take(saved[OWN])
-        # Hearing an AP takes back the cost of missing it, which `_Silence` has charged.
-        doubt_cost = DOUBT_WEIGHT / LEVEL_WEIGHT * np.log(variance)
-        reward[:] = self._miss_cost.take(self._chance) - doubt_cost.take(saved[DEVIATION])
-        gaps = self._chance == table.UNSCANNED
-        gaps[:-1] &= (arrays["spacing"] > 0).reshape(-1, self._width)[self._tile]
-        precision[gaps], reward[gaps] = 0, -DOUBT_WEIGHT / LEVEL_WEIGHT * math.log(USUAL_SD_DB**2) - USUAL_COST
-        self._has_gaps = bool(gaps.any())
+        self._saved = saved = np.concatenate([arrays["table"], faint[:, None].repeat(self._width, axis=2)], axis=1)
+        self._real = (arrays["spacing"] > 0).reshape(-1, self._width)  # by tile: the spots that do not pad it
+        self._has_gaps = bool(self._gaps(slice(0, len(self._tile))).any())
 
-        self._tile_level = own[:-1].mean(axis=1)
+        # A campus's planes would take most of the time and memory of loading, and a device hears few of its APs.
+        self._planes = np.empty(saved.shape, dtype=np.float32)
+        self._unpacked = np.zeros(len(self.weight), dtype=np.bool_)
+        self._unpack(slice(0 if len(self._spots) == 1 else len(self._tile), None))
+
+        self._tile_level = saved[OWN, :-1].mean(axis=1, dtype=np.float32) / table.STEPS[OWN]
         self._all_silent = self._sum_silence(self.weight)
         self._silences: dict[bytes, _Silence] = {}
 
@@ -171,13 +170,32 @@ class PlaceMap:
     def expected(self, spot: int) -> Expected:
         tile, column = divmod(spot, self._width)
         rows = (self._tile == tile).nonzero()[0]
-        level = self._level[rows, column] + _NOT_HEARD_DBM
-        return Expected(self._ap[rows], level, VALUES[CHANCE].take(self._chance[rows, column]))
+        level, chance = (VALUES[plane].take(self._saved[plane, rows, column]) for plane in (LEVEL, CHANCE))
+        return Expected(self._ap[rows], level, chance)
+
+    def _unpack(self, entries: slice) -> None:
+        saved, (level, precision, own, reward) = self._saved[:, entries], self._planes[:, entries]
+        level[:] = _LOUDNESS.take(saved[LEVEL])
+        precision[:] = _PRECISION.take(saved[DEVIATION])
+        own[:] = VALUES[OWN].take(saved[OWN])
+        # Hearing an AP takes back the cost of missing it, which `_Silence` has charged.
+        reward[:] = _MISS_COST.take(saved[CHANCE]) - _DOUBT_COST.take(saved[DEVIATION])
+        if self._has_gaps:
+            gaps = self._gaps(entries).nonzero()
+            precision[gaps], reward[gaps] = 0, -DOUBT_WEIGHT / LEVEL_WEIGHT * math.log(USUAL_SD_DB**2) - USUAL_COST
+
+    def _gaps(self, entries: slice) -> Mask:
+        """Where a spot was never scanned on the AP's channel."""
+        gaps: Mask = (self._saved[CHANCE, :-1][entries] == table.UNSCANNED) & self._real[self._tile[entries]]
+        return gaps
 
     def _window(
         self, aps: Ints, weight: Singles, loud: Singles, total: Singles, also: int | None
     ) -> tuple[Ints, Singles]:
         """The spots of the tiles whose mean scans overlap most with this one, and the planes of these APs there."""
+        for ap in aps[~self._unpacked[aps]].tolist():
+            self._unpack(slice(self._starts[ap], self._starts[ap + 1]))
+            self._unpacked[ap] = True
         counts = self._counts.take(aps)
         reading = np.arange(len(aps)).repeat(counts)
         entries = (self._starts.take(aps) - counts.cumsum() + counts).take(reading) + np.arange(len(reading))
@@ -205,12 +223,14 @@ class PlaceMap:
         return silence
 
     def _sum_silence(self, weights: Singles) -> _Silence:
-        rows = weights[self._ap].nonzero()[0]
-        weight, spots = weights[self._ap[rows], None], self._spots[self._tile[rows]].ravel()
-        cost, loudness = (
-            np.bincount(spots, (plane * weight).ravel(), self._spots.size).astype(np.float32)
-            for plane in (self._miss_cost.take(self._chance[rows]), self._own[rows])
-        )
+        counted = weights[self._ap].nonzero()[0]
+        cost, loudness = sums = np.zeros((2, self._spots.size), dtype=np.float32)
+        for start in range(0, len(counted), SUMMED_ENTRIES):
+            rows = counted[start : start + SUMMED_ENTRIES]
+            weight, spots = weights[self._ap[rows], None], self._spots.take(self._tile[rows], axis=0).ravel()
+            chance, own = (self._saved[plane].take(rows, axis=0) for plane in (CHANCE, OWN))
+            for total, plane in zip(sums, (_MISS_COST.take(chance), own / table.STEPS[OWN]), strict=True):
+                total += np.bincount(spots, (plane * weight).ravel(), len(total))
         return _Silence(cost, loudness, loudness.reshape(self._spots.shape).mean(axis=1))
 
 
