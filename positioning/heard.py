@@ -14,6 +14,8 @@ from wifiloc.positioning.scan import Reading, Scan, canonical_bssid, oldest_fres
 UNKNOWN_FREQ = 0
 REMEMBERED_CHANNEL_SETS = 32  # a daemon uses two or three; other programs' scans can bring any number
 
+_NUMBER, _LEVEL = np.dtype(np.intp), np.dtype(np.float32)  # numpy would look these up for each scan
+
 
 class Heard(NamedTuple):
     ap: NDArray[np.intp]  # the surveyed APs that were heard, each once
@@ -41,20 +43,19 @@ class ApIndex:
         oldest, numbers = oldest_fresh_age(scan.duration), self.numbers
         aps, levels, ages, strangers = [], [], [], []
         for reading in scan.aps:
-            age = reading.age or 0.0
-            if age > oldest or not WEAKEST_RSSI_DBM <= reading.rssi < 0.0:  # a caller's own Scan may hold NaN
+            age, rssi = reading.age or 0.0, reading.rssi
+            # A caller's own Scan may hold NaN, or spell a BSSID another way.
+            if age > oldest or not WEAKEST_RSSI_DBM <= rssi < 0.0:
                 continue
-            if (number := numbers.get(reading.bssid)) is None:
-                number = numbers.get(canonical_bssid(reading.bssid))  # a caller's own Scan may spell it otherwise
-            if number is None:
-                strangers.append(reading)
-            else:
-                aps.append(number)
-                levels.append(reading.rssi)
+            if (bssid := reading.bssid) in numbers or (bssid := canonical_bssid(bssid)) in numbers:
+                aps.append(numbers[bssid])
+                levels.append(rssi)
                 ages.append(age)
+            else:
+                strangers.append(reading)
         return Heard(
-            np.array(aps, dtype=np.intp),
-            np.array(levels, dtype=np.float32),
+            np.array(aps, _NUMBER),
+            np.array(levels, _LEVEL),
             ages,
             self.scanned(scan.channels),
             strangers,
