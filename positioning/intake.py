@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import msgspec
 from msgspec.structs import replace
@@ -66,7 +66,6 @@ class Intake:
         self._db = store.db
         self._opt_outs = OptOuts(store, allow_nomap)
         self._beacons = {beacon: row for row, beacon in store.beacons().items()}
-        self._counted_visits: dict[str, int] = {}
         self._stays: dict[str | None, tuple[int, float | None, str]] = {}
 
     def add(self, heard: Scan, *, removed: bool = False, edits: int = 0, redo: bool = False) -> None:
@@ -143,13 +142,15 @@ class Intake:
     def _visit_of(self, scan: Scan, scan_id: str, cell: int) -> str:
         if not scan.visit:
             return self._stay(scan, scan_id, cell)
-        if not scan.visit.isdecimal() or len(scan.visit) > COUNTED_DIGITS:
+        if not (scan.cell and scan.visit.isdecimal()) or len(scan.visit) > COUNTED_DIGITS:
             return scan.visit
         # A counted visit is the first or second to its own cell.
-        if scan.visit not in self._counted_visits:
-            first = self._db.execute("SELECT cell FROM scans WHERE visit = ?", (scan.visit,)).fetchone()
-            self._counted_visits[scan.visit] = first[0] if first else cell
-        return scan.visit if self._counted_visits[scan.visit] == cell else f"{scan.visit} to cell {cell}"
+        first_cell = self._cell_of_counted_visit.setdefault(scan.visit, cell)
+        return scan.visit if first_cell == cell else f"{scan.visit} to cell {cell}"
+
+    @cached_property
+    def _cell_of_counted_visit(self) -> dict[str, int]:
+        return dict(self._db.execute("SELECT visit, cell FROM scans WHERE length(visit) <= ?", (COUNTED_DIGITS,)))
 
     def _stay(self, scan: Scan, scan_id: str, cell: int) -> str:
         last_cell, last_time, visit = self._stays.get(scan.device, (None, None, scan_id))
