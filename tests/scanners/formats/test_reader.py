@@ -73,7 +73,7 @@ def test_impossible_and_repeated_readings_are_skipped_and_counted_every_time(rea
         ('{"cell": "a"}', '"aps" list'),
         ('{"aps": [],}', "not valid JSON"),
         ('{"time": 1, "ap{"time": 2, "aps": []}', "not valid JSON"),
-        ("[" * 5000, "nested too deeply"),
+        pytest.param("[" * 200_000, "nested too deeply", id="nested"),
     ],
 )
 def test_a_bad_line_is_named_with_its_cause(refusal, line, cause):
@@ -184,7 +184,7 @@ def test_a_file_that_unpacks_past_the_limit_is_refused_from_its_first_megabytes(
     file = ScanFile(saved(megabyte * (2 * limits.MAX_FILE_BYTES >> 20)))
     with pytest.raises(BadInput, match="limit of 4 GB"):
         list(file)
-    assert file.scans < 20 * 1024
+    assert file.scans < 80 * 1024  # a hundredth of it; from Python 3.12, gzip reads some 50 MB' worth ahead
 
 
 def test_endless_empty_lines_are_refused(refusal, monkeypatch):
