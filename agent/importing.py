@@ -1,4 +1,4 @@
-"""Adding files and other sites to a survey, and saying what came of it."""
+"""Adding files and other sites to a survey."""
 
 from __future__ import annotations
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -21,6 +22,9 @@ class Hello(Struct, kw_only=True, tag="hello"):
     scanner: str
     site: str
     live: bool = True  # False while replaying or simulating
+
+    def serves(self, site: Path) -> bool:
+        return Path(self.site).resolve() == site.resolve()
 
 
 class Status(Struct, kw_only=True, omit_defaults=True, tag="status"):

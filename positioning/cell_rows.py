@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from wifiloc.positioning.cell import UNNAMED_PLACE, Cell, spot_name
 from wifiloc.positioning.errors import BadInput
+from wifiloc.positioning.naming import RoomSpellings
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.store import Store
 
@@ -21,7 +22,7 @@ class CellRows:
         self._cells = {(cell.place, cell.name): (row, cell) for row, cell in store.cells().items()}
         cells = [cell for _, cell in self._cells.values()]
         self._older_cells = {(cell.place, cell.name.casefold()): cell for cell in cells}
-        self._rooms = {(cell.place, room.casefold()): room for cell in cells if (room := cell.effective_room)}
+        self._rooms = RoomSpellings(cells)
 
     def spot_of(self, scan: Scan, *, removed: bool = False) -> tuple[int, float | None, float | None]:
         """The row id of the scan's cell, and its own coordinates where they are not the cell's."""
@@ -65,11 +66,7 @@ class CellRows:
 
     def spelled(self, given: Cell) -> Cell:
         """With the site's spelling of its room, and of its name unless that stands for another spot."""
-        if (
-            given.room
-            and (room := self._rooms.setdefault((given.place, given.room.casefold()), given.room)) != given.room
-        ):
-            given = replace(given, room=room)
+        given = self._rooms.respelled(given)
         if (given.place, given.name) not in self._cells:
             known = self._older_cells.get((given.place, given.name.casefold()))
             if known and not known.distance(given):

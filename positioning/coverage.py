@@ -66,8 +66,7 @@ def coverage(store: Store) -> list[Coverage]:
 
 def unsurveyed(store: Store) -> list[Cell]:
     """The cells with no scans to train on, in the order they were planned."""
-    surveyed = {row for (row,) in store.db.execute("SELECT DISTINCT cell FROM scans WHERE NOT (removed OR pending)")}
-    return [cell for row, cell in store.cells().items() if row not in surveyed]
+    return unfinished(store, enough=1)
 
 
 def unfinished(store: Store, enough: int | None = None) -> list[Cell]:

@@ -71,20 +71,8 @@ class _Merge:
         self._namesakes: dict[tuple[str, str], Cell] = {}  # their cells whose name is another surveyed spot's here
 
     def run(self) -> Tally:
-        before, our_scans, their_scans = self._store.cells(), _scans_by_cell(self._store), _scans_by_cell(self._theirs)
-        our_cells = {(state.cell.place, state.cell.name): state for state in _cell_states(self._store)}
-        verdicts = []
-        for own_place, theirs in zip(_cell_states(self._theirs), _cell_states(self._theirs, self._place), strict=True):
-            key, scans = (theirs.cell.place, theirs.cell.name), their_scans[own_place.cell.place, theirs.cell.name]
-            ours = our_cells.get(key)
-            if ours and scans and our_scans[key] and scans.isdisjoint(our_scans[key]) and _far(ours.cell, theirs.cell):
-                self._namesakes[key] = theirs.cell
-                continue
-            verdicts.append(verdict := theirs if ours is None else ours.merged_with(theirs))
-            # That site may have named one of ours apart. Such a cell comes with its scans, if any are new here.
-            named_apart = scans and (key[0], key[1].rpartition("@")[0]) in our_cells
-            if not named_apart if ours is None else not (theirs.removed or verdict.removed):
-                self._intake.cells.cell_for(theirs.cell)
+        before = self._store.cells()
+        verdicts = self._merge_cells()
         self._merge_scans()
         self._store.db.executemany(
             "UPDATE cells SET edits = ?, removed = ? WHERE place = ? AND name = ?",
@@ -93,6 +81,27 @@ class _Merge:
         revive_cells_with_scans(self._store)
         self._intake.tally.new_cells = len(self._store.cells().keys() - before.keys())
         return self._intake.tally
+
+    def _merge_cells(self) -> list[_CellState]:
+        """Make or complete their cells here. Returns the state that each should end in."""
+        our_cells = {(state.cell.place, state.cell.name): state for state in _cell_states(self._store)}
+        our_scans, their_scans = _scans_by_cell(self._store), _scans_by_cell(self._theirs, self._place)
+        verdicts = []
+        for theirs in _cell_states(self._theirs, self._place):
+            key = place, name = theirs.cell.place, theirs.cell.name
+            scans = set() if theirs.removed else their_scans[key]
+            if (ours := our_cells.get(key)) is None:
+                verdicts.append(theirs)
+                # That site may have named one of ours apart. Such a cell comes with its scans, if any are new here.
+                if not (scans and (place, name.rpartition("@")[0]) in our_cells):
+                    self._intake.cells.cell_for(theirs.cell)
+            elif scans and our_scans[key] and scans.isdisjoint(our_scans[key]) and _far(ours.cell, theirs.cell):
+                self._namesakes[key] = theirs.cell
+            else:
+                verdicts.append(verdict := ours.merged_with(theirs))
+                if not (theirs.removed or verdict.removed):
+                    self._intake.cells.cell_for(theirs.cell)
+        return verdicts
 
     def _merge_scans(self) -> None:
         intake, tally, db = self._intake, self._intake.tally, self._store.db
@@ -131,11 +140,11 @@ def _far(one: Cell, other: Cell) -> bool:
     return one.floor == other.floor and (one.distance(other) or 0) >= OTHER_SPOT_M
 
 
-def _scans_by_cell(store: Store) -> defaultdict[tuple[str, str], set[str]]:
+def _scans_by_cell(store: Store, place: str | None = None) -> defaultdict[tuple[str, str], set[str]]:
     ids = defaultdict(set)
-    rows = "SELECT place, name, scans.id FROM scans JOIN cells ON cells.id = cell WHERE NOT scans.removed"
-    for place, name, id_ in store.db.execute(rows):
-        ids[place, name].add(id_)
+    rows = "SELECT coalesce(?, place), name, scans.id FROM scans JOIN cells ON cells.id = cell WHERE NOT scans.removed"
+    for its_place, name, id_ in store.db.execute(rows, (place,)):
+        ids[its_place, name].add(id_)
     return ids
 
 

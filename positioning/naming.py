@@ -7,6 +7,8 @@ import shlex
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
+from msgspec.structs import replace
+
 from wifiloc.positioning.cell import UNNAMED_PLACE, Cell, point_text
 from wifiloc.positioning.errors import WifilocError
 
@@ -18,6 +20,17 @@ def spelled_as(name: str, known: Iterable[str | None]) -> str:
     """The spelling that the site has for a name typed in another case: phones capitalise what is typed."""
     alike = [one for one in known if one and one.casefold() == name.casefold()]
     return name if name in alike or not alike else alike[0]
+
+
+class RoomSpellings:
+    """One spelling for each room of a place: the site's, or else the first that comes."""
+
+    def __init__(self, cells: Iterable[Cell]) -> None:
+        self._rooms = {(cell.place, room.casefold()): room for cell in cells if (room := cell.effective_room)}
+
+    def respelled(self, cell: Cell) -> Cell:
+        room = cell.room and self._rooms.setdefault((cell.place, cell.room.casefold()), cell.room)
+        return cell if room == cell.room else replace(cell, room=room)
 
 
 def place_for(cells: Collection[Cell], place: str | None) -> str:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Collection
+from functools import lru_cache
 
 from msgspec.structs import replace
 
-from wifiloc.positioning.scan import Scan
+from wifiloc.positioning.scan import REMEMBERED_BSSIDS, Scan
 from wifiloc.positioning.store import Store
 
 OPTED_OUT_SETTING = "opted_out"  # digests of their BSSIDs
@@ -35,5 +36,6 @@ def _bssids(scan: Scan) -> set[str]:
     return {ap.bssid for ap in scan.aps}
 
 
+@lru_cache(maxsize=REMEMBERED_BSSIDS)  # once any AP has opted out, every nameless reading is looked up
 def _digest(bssid: str) -> str:
     return hashlib.blake2b(bssid.encode(), digest_size=8).hexdigest()

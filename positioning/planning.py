@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import BadInput, WifilocError
-from wifiloc.positioning.naming import SAME_SPOT_M, place_for
+from wifiloc.positioning.naming import SAME_SPOT_M, RoomSpellings, place_for
 
 MAX_GRID_CELLS = 10_000  # weeks of surveying; more is a slip, such as centimetres for metres
 TAKEN_SPACINGS = 0.5  # a grid leaves out the points that have a cell closer than this
@@ -59,14 +59,12 @@ def compare_plan(cells: Collection[Cell], plan: Iterable[tuple[str, Cell]]) -> P
     exact = {(cell.place, cell.name): cell for cell in cells}
     folded = {(cell.place, cell.name.casefold()): cell for cell in cells}
     places: dict[str, str] = {}
-    rooms = {(cell.place, room.casefold()): room for cell in cells if (room := cell.effective_room)}
+    rooms = RoomSpellings(cells)
     listed: dict[tuple[str, str], Cell] = {}
     for where, row in plan:
         if row.place.casefold() not in places:
             places[row.place.casefold()] = place_for(cells, row.place or None)
-        cell = replace(row, place=places[row.place.casefold()])
-        if cell.room:
-            cell = replace(cell, room=rooms.setdefault((cell.place, cell.room.casefold()), cell.room))
+        cell = rooms.respelled(replace(row, place=places[row.place.casefold()]))
         key = cell.place, cell.name.casefold()
         namesakes = filter(None, (listed.get(key), folded.get(key)))
         if cell.floor is not None and any(other.floor not in (None, cell.floor) for other in namesakes):

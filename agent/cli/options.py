@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,6 +12,7 @@ from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.site import Site
 
 if TYPE_CHECKING:
+    from wifiloc.agent.protocol import Hello
     from wifiloc.agent.settings import Settings
 
 
@@ -32,10 +32,10 @@ def flag_given(name: str) -> bool:
     return click.get_current_context().find_root().params.get(name) is not None
 
 
-def refuse_another_site(served: str) -> None:
+def refuse_another_site(hello: Hello) -> None:
     """A daemon's positions are those of its own site, whatever --site says."""
-    if flag_given("site") and Path(served).resolve() != current_site().folder.resolve():
-        raise WifilocError(f"the daemon serves another site, {served}: name this one's daemon with --socket")
+    if flag_given("site") and not hello.serves(current_settings().site):
+        raise WifilocError(f"the daemon serves another site, {hello.site}: name this one's daemon with --socket")
 
 
 class Label(click.ParamType[str]):

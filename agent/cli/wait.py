@@ -40,7 +40,7 @@ def wait(room: str | None, place: str | None, timeout: float | None, as_json: bo
     seconds = math.inf if timeout is None else timeout
     end, position = time.monotonic() + seconds, None
     with Client(current_settings().socket, timeout=min(ANSWER_WAIT_S, seconds + 2 * RECONNECT_S)) as client:
-        refuse_another_site(client.hello.site)
+        refuse_another_site(client.hello)
         room, place = _as_surveyed(Site(Path(client.hello.site)), room, place)
         client.reconnect = client.hello.live  # a replay ends for good
         for position in client.positions(end - time.monotonic()):

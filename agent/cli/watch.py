@@ -26,7 +26,7 @@ def watch(changes: bool, as_json: bool) -> None:
 
     last = None
     with Client(current_settings().socket) as client:
-        refuse_another_site(client.hello.site)
+        refuse_another_site(client.hello)
         client.reconnect = client.hello.live
         for position in client:
             spot = position.state, position.place, position.floor, position.where

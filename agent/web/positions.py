@@ -33,10 +33,6 @@ async def running_daemon(settings: Settings, wanted: Wanted) -> Hello | None:
     return None
 
 
-def serves(hello: Hello, settings: Settings) -> bool:
-    return Path(hello.site).resolve() == settings.site.resolve()
-
-
 @asynccontextmanager
 async def own_daemon(
     settings: Settings, name: str, new_scanner: Callable[[], Scanner]
@@ -60,7 +56,7 @@ async def follow_positions(settings: Settings, live: Live) -> None:
     """For ever, through restarts of the daemon."""
     client, hello = AsyncClient(settings.socket, reconnect=True), None
     async for position in client:
-        if position.valid_for is not None and not serves(client.hello, settings):
+        if position.valid_for is not None and not client.hello.serves(settings.site):
             position = Position(state="no-model", reason="the daemon now serves another site: restart `wifiloc web`")
         live.change(position=position)
         if getattr(client, "hello", None) is not hello:

@@ -50,7 +50,7 @@ async def serve(
         tasks: list[asyncio.Task[object]] = []
         locating = scanning = settings
         hello = await positions.running_daemon(settings, wanted)
-        if hello is None or not positions.serves(hello, settings):
+        if hello is None or not hello.serves(settings.site):
             name = hello.scanner if hello else wanted.scanner_name(settings)
             scanner = (
                 partial(positions.Relay, settings.socket, hello) if hello else partial(wanted.new_scanner, settings)
