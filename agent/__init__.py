@@ -6,8 +6,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from wifiloc.agent.async_client import AsyncClient
-    from wifiloc.agent.client import Client, NoAnswer, NoDaemon
+    from wifiloc.agent.client.aio import AsyncClient
+    from wifiloc.agent.client.blocking import Client, NoAnswer, NoDaemon
 
 __all__ = ["AsyncClient", "Client", "NoAnswer", "NoDaemon"]
 __version__ = "0.1.0"
@@ -17,4 +17,4 @@ def __getattr__(name: str) -> object:
     # Every command imports this package, and most have no use for a socket, let alone asyncio.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{'async_client' if name == 'AsyncClient' else 'client'}"), name)
+    return getattr(import_module(f"{__name__}.client.{'aio' if name == 'AsyncClient' else 'blocking'}"), name)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from wifiloc.positioning.anchors import anchors_of
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.store import Store
+from wifiloc.positioning.site.anchors import anchors_of
+from wifiloc.positioning.site.store import Store
 
 
 def cells_geojson(store: Store, place: str | None) -> dict[str, Any]:

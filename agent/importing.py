@@ -11,11 +11,11 @@ from typing import NamedTuple
 from wifiloc.agent.text import listed
 from wifiloc.positioning.cell import UNNAMED_PLACE, Cell
 from wifiloc.positioning.errors import BadInput, WifilocError
-from wifiloc.positioning.intake import Tally, add_scans
-from wifiloc.positioning.naming import match_cell, new_name, place_for
 from wifiloc.positioning.scan import Scan
-from wifiloc.positioning.site import Site
-from wifiloc.positioning.store import Store
+from wifiloc.positioning.site.folder import Site
+from wifiloc.positioning.site.intake import Tally, add_scans
+from wifiloc.positioning.site.names import match_cell, new_name, place_for
+from wifiloc.positioning.site.store import Store
 from wifiloc.scanners.formats import ReadOptions, ScanFile
 from wifiloc.scanners.formats.degrees import Extent
 from wifiloc.scanners.formats.site import site_at
@@ -57,12 +57,12 @@ class Import:
         cells = store.cells().values()
         place = self.place and place_for(cells, self.place)
         if other and not (self.cell or self.poses):
-            from wifiloc.positioning.merge import merge_site
+            from wifiloc.positioning.site.merge import merge_site
 
             return Outcome(file, merge_site(store, other, place=place, allow_nomap=self.allow_nomap), merged=True)
         scans: Iterable[Scan] = file
         if self.poses:
-            from wifiloc.scanners.poses import place_by_poses
+            from wifiloc.scanners.formats.poses import place_by_poses
 
             scans = place_by_poses(scans, self.poses, file.skipped)
         redo = bool(self.cell or self.place or self.poses)

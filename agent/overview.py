@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from msgspec import Struct, field
 
-from wifiloc.agent.client import Client
+from wifiloc.agent.client.blocking import Client
 from wifiloc.agent.protocol import Hello, Status
 from wifiloc.agent.settings import Settings
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.site import Site
-from wifiloc.positioning.store import HOW_TO_START, Store
-from wifiloc.positioning.summary import Summary, read_summary
+from wifiloc.positioning.model.summary import Summary, read_summary
+from wifiloc.positioning.site.folder import Site
+from wifiloc.positioning.site.store import HOW_TO_START, Store
 
 ANSWER_WAIT_S = 5.0  # a daemon that takes longer is what the user wants to hear about
 

@@ -19,7 +19,7 @@ from wifiloc.positioning.scan import Scan, tidy
 from wifiloc.scanners.base import SCAN_DEADLINE_S, EndOfScans, Scanner, ScannerOptions
 
 if TYPE_CHECKING:
-    from wifiloc.agent.client import Client
+    from wifiloc.agent.client.blocking import Client
 
 RADIO_PATIENCE_S = 20.0  # a daemon gets over an aborted scan within this; a longer outage needs the user
 SILENCE_S = SCAN_DEADLINE_S + 5  # a daemon that says nothing for longer is frozen
@@ -77,7 +77,7 @@ def open_source(settings: Settings, wanted: Wanted, notify: Callable[[str], None
         file = ScanFile(wanted.replay, ReadOptions(quality_scale=wanted.quality_scale), ids=True)
         yield Source(iter(file), str(wanted.replay), live=False)
         return
-    from wifiloc.agent.client import Client, NoDaemon
+    from wifiloc.agent.client.blocking import Client, NoDaemon
 
     with ExitStack() as stack:
         client = None

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 
+from wifiloc.positioning.model.summary import Expected
 from wifiloc.positioning.position import Guess, Position
-from wifiloc.positioning.summary import Expected
 
 
 def plain(text: object) -> str:

@@ -17,8 +17,8 @@ from statistics import fmean, geometric_mean, median
 import numpy as np
 from msgspec.structs import replace
 
-from wifiloc.positioning.survey import Survey
-from wifiloc.positioning.training import fit_model
+from wifiloc.positioning.dataset.survey import Survey
+from wifiloc.positioning.model.training import fit_model
 from wifiloc.scanners.formats import ScanFile
 from wifiloc.scanners.simulated import Building, Device, Spot
 

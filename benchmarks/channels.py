@@ -7,9 +7,9 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from wifiloc.positioning.channels import ChannelPlan
-from wifiloc.positioning.survey import Survey
-from wifiloc.positioning.training import fit_model
+from wifiloc.positioning.dataset.survey import Survey
+from wifiloc.positioning.model.channel_plan import ChannelPlan
+from wifiloc.positioning.model.training import fit_model
 from wifiloc.scanners.formats import ScanFile
 
 

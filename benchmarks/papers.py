@@ -14,14 +14,14 @@ from PIL import Image
 from threadpoolctl import threadpool_limits
 
 from wifiloc.agent import plots
+from wifiloc.positioning.dataset.subsets import times_heard, with_aps
+from wifiloc.positioning.dataset.survey import Survey
+from wifiloc.positioning.dataset.trials import trace_trial
 from wifiloc.positioning.evaluation.comparison import compare
 from wifiloc.positioning.evaluation.plan import plan_variants
 from wifiloc.positioning.evaluation.similarity import device_similarity
 from wifiloc.positioning.evaluation.studies import PAPER_K, STUDIES, Variant
-from wifiloc.positioning.evaluation.trials import trace_trial
-from wifiloc.positioning.recipe import Recipe
-from wifiloc.positioning.subsets import times_heard, with_aps
-from wifiloc.positioning.survey import Survey
+from wifiloc.positioning.model.recipe import Recipe
 from wifiloc.scanners.formats import ScanFile
 
 PAPER_APS = 17

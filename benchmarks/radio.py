@@ -13,7 +13,7 @@ from pathlib import Path
 
 from measuring import ENVIRONMENT, WIFILOC, Table
 
-from wifiloc.agent.client import Client
+from wifiloc.agent.client.blocking import Client
 
 ROOMS = {
     "kitchen": (-45, -58, -67, -74, -63, -85),

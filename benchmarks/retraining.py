@@ -10,9 +10,9 @@ from statistics import fmean
 from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
-from wifiloc.positioning.outdated import without_outdated
-from wifiloc.positioning.survey import Survey
-from wifiloc.positioning.training import fit_model
+from wifiloc.positioning.dataset.superseded import without_outdated
+from wifiloc.positioning.dataset.survey import Survey
+from wifiloc.positioning.model.training import fit_model
 from wifiloc.scanners.simulated import Building, Device, Spot
 
 METHODS = ("radiomap", "svr", "knn")

@@ -13,11 +13,11 @@ from statistics import fmean
 import numpy as np
 from msgspec.structs import replace
 
-from wifiloc.agent.surveying.enough import Enough
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.lookalike import Lookalikes
-from wifiloc.positioning.survey import Survey
-from wifiloc.positioning.training import fit_model
+from wifiloc.positioning.dataset.survey import Survey
+from wifiloc.positioning.model.training import fit_model
+from wifiloc.positioning.surveying.stop_rule import Enough
+from wifiloc.positioning.surveying.wrong_cell import Lookalikes
 from wifiloc.scanners.formats import ReadOptions, ScanFile
 
 REPEATED = ["mannheim", "hcxy", "library", "glover-phones", "rooms-uci", "rooms-find3"]  # many scans a cell

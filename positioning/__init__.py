@@ -11,15 +11,15 @@ from wifiloc.positioning.position import Position
 from wifiloc.positioning.scan import Reading, Scan
 
 if TYPE_CHECKING:
-    from wifiloc.positioning.model import Model
+    from wifiloc.positioning.model.model import Model
 
 __all__ = ["Position", "Reading", "Scan", "WifilocError", "load_model"]
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
     """Open the trained model of a site folder, or a model file copied from one."""
-    from wifiloc.positioning.model import Model
-    from wifiloc.positioning.site import Site
+    from wifiloc.positioning.model.model import Model
+    from wifiloc.positioning.site.folder import Site
 
     where = Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises for an unknown user
     return Model.load(where if where.is_file() or where.suffix == ".npz" else Site(where).model_path)

@@ -9,10 +9,10 @@ import msgspec
 import pytest
 from hypothesis import settings
 
-from wifiloc.positioning.intake import add_scans
-from wifiloc.positioning.site import Site
-from wifiloc.positioning.store import Store
-from wifiloc.positioning.training import train
+from wifiloc.positioning.model.training import train
+from wifiloc.positioning.site.folder import Site
+from wifiloc.positioning.site.intake import add_scans
+from wifiloc.positioning.site.store import Store
 from wifiloc.scanners.simulated import Building
 
 ROOT = Path(__file__).parent.parent

@@ -17,8 +17,8 @@ from contextlib import closing
 from msgspec.structs import replace
 
 from wifiloc.positioning import WifilocError, load_model
-from wifiloc.positioning.store import Store
-from wifiloc.positioning.survey import Survey
+from wifiloc.positioning.dataset.survey import Survey
+from wifiloc.positioning.site.store import Store
 from wifiloc.scanners.simulated import Spot
 
 ROUNDS = 200
@@ -38,7 +38,7 @@ def contents(site):
 # Runs each command line that it reads in a fork, killed after the given time: starting Python 200 times is too slow.
 KILLER = """
 import json, os, signal, sys, time
-import wifiloc.agent.cli.import_, wifiloc.agent.cli.survey, wifiloc.agent.cli.train, wifiloc.positioning.training
+import wifiloc.agent.cli.import_, wifiloc.agent.cli.survey, wifiloc.agent.cli.train, wifiloc.positioning.model.training
 from wifiloc.agent.cli import main
 for request in sys.stdin:
     words, log, delay = json.loads(request)

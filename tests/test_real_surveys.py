@@ -6,8 +6,8 @@ from statistics import fmean
 import pytest
 from msgspec.structs import replace
 
-from wifiloc.positioning.survey import Survey
-from wifiloc.positioning.training import fit_model
+from wifiloc.positioning.dataset.survey import Survey
+from wifiloc.positioning.model.training import fit_model
 from wifiloc.scanners.formats import ScanFile
 
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from wifiloc.positioning import floorplans
-from wifiloc.positioning.recipe import RECIPE_SETTING, Recipe
-from wifiloc.positioning.store import Store
+from wifiloc.positioning.model.recipe import Recipe
+from wifiloc.positioning.site import floorplans
+from wifiloc.positioning.site.keys import RECIPE_SETTING
+from wifiloc.positioning.site.store import Store
 
 FIXTURE = Path(__file__).parent / "fixtures/site-1"
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 from wifiloc.agent.cli.terminal import say
 
 if TYPE_CHECKING:
-    from wifiloc.positioning.training import Trained
+    from wifiloc.positioning.model.training import Trained
 
 SHOWN = 3  # of each kind; the report has them all
 
 
 def show_advice(trained: Trained) -> None:
     """Up to two lines, and none when all is well."""
-    from wifiloc.positioning.advice import advise
+    from wifiloc.positioning.surveying.advice import advise
 
     advice = advise(trained.survey, trained.held_out)
     if advice.confusions:

@@ -68,9 +68,9 @@ def anchor(
       wifiloc anchor --point 0,0 52.516275,13.377704 --point 20,0 52.516275,13.377999
       wifiloc anchor --point door 52.516275,13.377704 --bearing 0
     """
-    from wifiloc.positioning.anchors import anchors_of, set_anchor
-    from wifiloc.positioning.naming import spelled_as
-    from wifiloc.positioning.store import Store
+    from wifiloc.positioning.site.anchors import anchors_of, set_anchor
+    from wifiloc.positioning.site.names import spelled_as
+    from wifiloc.positioning.site.store import Store
 
     if remove and points:
         raise click.UsageError("--remove cannot be combined with --point")
@@ -105,7 +105,7 @@ def _one_of(places: set[str], named: str | None, what: str) -> str:
 
 def _known(spot: str, lat_lon: tuple[float, float], cells: Sequence[Cell]) -> KnownPoint:
     from wifiloc.positioning.anchoring import KnownPoint
-    from wifiloc.positioning.naming import match_cell
+    from wifiloc.positioning.site.names import match_cell
 
     if (cell := match_cell(cells, spot)) and cell.x is not None and cell.y is not None:
         return KnownPoint(cell.x, cell.y, *lat_lon)

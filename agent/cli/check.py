@@ -14,13 +14,13 @@ from wifiloc.agent.sources import Wanted
 from wifiloc.agent.text import count, describe, span
 from wifiloc.positioning import limits
 from wifiloc.positioning.errors import NoSurvey, WifilocError
-from wifiloc.positioning.site import Site
+from wifiloc.positioning.site.folder import Site
 
 if TYPE_CHECKING:
     from wifiloc.positioning.cell import Cell
-    from wifiloc.positioning.checks import Check
     from wifiloc.positioning.scan import Scan
-    from wifiloc.positioning.store import Store
+    from wifiloc.positioning.site.store import Store
+    from wifiloc.positioning.surveying.checks import Check
 
 USUAL_SCANS = 5  # enough to tell a changed AP from a lost beacon
 
@@ -64,10 +64,10 @@ def check(
       wifiloc check --cell kitchen --learn
     """
     from wifiloc.agent.surveying.upkeep import BORROWED, model_is_borrowed
-    from wifiloc.positioning import checks
-    from wifiloc.positioning.model import Model
-    from wifiloc.positioning.naming import find_cell
-    from wifiloc.positioning.store import Store
+    from wifiloc.positioning.model.model import Model
+    from wifiloc.positioning.site.names import find_cell
+    from wifiloc.positioning.site.store import Store
+    from wifiloc.positioning.surveying import checks
 
     if name is None and (place or wanted_scans or wanted.replay or wanted.scanner or wanted.interface):
         raise click.UsageError("say where you are with --cell")
@@ -113,8 +113,8 @@ def check(
 
 def _take_scans(store: Store, wanted: Wanted, cell: Cell, number: int) -> list[Scan]:
     """Scans that the site does not have yet or, from a recording that has no others, some that it has."""
-    from wifiloc.agent.surveying.radio_watch import RadioWatch
-    from wifiloc.positioning.checks import is_stored
+    from wifiloc.positioning.surveying.checks import is_stored
+    from wifiloc.positioning.surveying.scan_faults import RadioWatch
 
     allowed = current_settings().allow_nomap
     new: list[Scan] = []
@@ -136,7 +136,7 @@ def _take_scans(store: Store, wanted: Wanted, cell: Cell, number: int) -> list[S
 
 
 def _lookalike(store: Store, cell: Cell, scans: list[Scan]) -> Cell | None:
-    from wifiloc.positioning.lookalike import Lookalikes, latest_scans
+    from wifiloc.positioning.surveying.wrong_cell import Lookalikes, latest_scans
 
     with suppress(NoSurvey):
         return [*map(Lookalikes(latest_scans(store), cell).add, scans)][-1]

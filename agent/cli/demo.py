@@ -10,7 +10,7 @@ from wifiloc.agent.cli.terminal import progress, say, show
 from wifiloc.agent.cli.train import train_and_tell
 from wifiloc.agent.text import count, describe
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.site import Site
+from wifiloc.positioning.site.folder import Site
 
 if TYPE_CHECKING:
     from wifiloc.scanners.simulated import Building, SimulatedScanner
@@ -35,8 +35,8 @@ def demo(keep: Path | None) -> None:
     import asyncio
     import tempfile
 
-    from wifiloc.positioning.intake import add_scans
-    from wifiloc.positioning.store import Store
+    from wifiloc.positioning.site.intake import add_scans
+    from wifiloc.positioning.site.store import Store
     from wifiloc.scanners.simulated import Building
 
     if keep and keep.exists() and any(keep.iterdir()):
@@ -75,7 +75,7 @@ def _follow(socket: Path, scanner: SimulatedScanner) -> None:
     import math
     from itertools import islice
 
-    from wifiloc.agent.client import Client
+    from wifiloc.agent.client.blocking import Client
 
     errors, rooms = [], []
     with Client(socket) as client:

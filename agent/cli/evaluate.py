@@ -12,12 +12,12 @@ from wifiloc.agent.cli.train import METHOD, clean_option, param_option
 from wifiloc.agent.text import count
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.evaluation.studies import SIMILARITY, STUDIES
-from wifiloc.positioning.site import Site
+from wifiloc.positioning.site.folder import Site
 
 if TYPE_CHECKING:
+    from wifiloc.positioning.dataset.survey import Survey
     from wifiloc.positioning.evaluation.comparison import Result
-    from wifiloc.positioning.store import Store
-    from wifiloc.positioning.survey import Survey
+    from wifiloc.positioning.site.store import Store
 
 FILE = click.Path(path_type=Path, dir_okay=False)
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
@@ -80,11 +80,11 @@ def evaluate(
       wifiloc evaluate --test walk.jsonl --method radiomap --method svr --plot errors.png
       wifiloc evaluate --study kernels
     """
+    from wifiloc.positioning.dataset.superseded import load_current
     from wifiloc.positioning.evaluation.comparison import compare
     from wifiloc.positioning.evaluation.plan import plan_trials, plan_variants
-    from wifiloc.positioning.outdated import load_current
-    from wifiloc.positioning.recipe import recipe_of
-    from wifiloc.positioning.store import Store
+    from wifiloc.positioning.model.recipe import recipe_of
+    from wifiloc.positioning.site.store import Store
 
     if test and split:
         raise click.UsageError("--test cannot be combined with --split")
@@ -139,9 +139,9 @@ def evaluate(
 
 def _read_test(path: Path, store: Store) -> tuple[Survey, int]:
     """And how many of its scans the survey has too."""
+    from wifiloc.positioning.dataset.survey import Survey
     from wifiloc.positioning.errors import BadInput, NoSurvey
     from wifiloc.positioning.evaluation.plan import count_shared
-    from wifiloc.positioning.survey import Survey
     from wifiloc.scanners.formats import ScanFile
 
     scans = []
@@ -156,8 +156,8 @@ def _read_test(path: Path, store: Store) -> tuple[Survey, int]:
 
 
 def _similarity(survey: Survey, tested: Survey | None, plot: Path | None, as_json: bool) -> None:
+    from wifiloc.positioning.dataset.trials import trace_trial
     from wifiloc.positioning.evaluation.similarity import device_similarity
-    from wifiloc.positioning.evaluation.trials import trace_trial
 
     kinds = device_similarity([survey, trace_trial(survey, tested).tested] if tested else [survey])
     rows = [kind.figures() for kind in kinds]

@@ -30,8 +30,8 @@ def export(place: str | None, kind: str) -> None:
       wifiloc export > survey.jsonl
       wifiloc export --format csv --place office > office.csv
     """
-    from wifiloc.positioning.naming import spelled_as
-    from wifiloc.positioning.store import HOW_TO_START, Store
+    from wifiloc.positioning.site.names import spelled_as
+    from wifiloc.positioning.site.store import HOW_TO_START, Store
     from wifiloc.scanners.formats.site import scans_of
 
     site = current_site()

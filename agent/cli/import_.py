@@ -9,7 +9,7 @@ from wifiloc.agent.cli.options import LABEL, current_settings, flag_given
 from wifiloc.agent.cli.sources import quality_scale_option
 from wifiloc.agent.cli.terminal import progress, say
 from wifiloc.agent.cli.visiting import emptied
-from wifiloc.positioning.site import Site
+from wifiloc.positioning.site.folder import Site
 
 
 @click.command("import")

@@ -33,7 +33,7 @@ def locate(k: int | None, track: bool, as_json: bool, wanted: Wanted) -> None:
       wifiloc locate
       wifiloc locate --replay walk.jsonl --track --json
     """
-    from wifiloc.positioning.model import Model
+    from wifiloc.positioning.model.model import Model
 
     if track and k:
         raise click.UsageError("-k cannot be combined with --track, which weighs past scans itself")

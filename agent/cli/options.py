@@ -9,7 +9,7 @@ import click
 
 from wifiloc.positioning import limits
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.site import Site
+from wifiloc.positioning.site.folder import Site
 
 if TYPE_CHECKING:
     from wifiloc.agent.protocol import Hello
@@ -86,7 +86,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 
 def complete_cell(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
     """Shell completion of the site's cell names."""
-    from wifiloc.positioning.store import Store
+    from wifiloc.positioning.site.store import Store
 
     try:
         with ctx.scope(cleanup=False), Store.open(current_site()) as store:

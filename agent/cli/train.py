@@ -10,10 +10,10 @@ from wifiloc.agent.cli.terminal import progress, say
 from wifiloc.agent.text import count, describe_accuracy
 from wifiloc.positioning.cleaning import NONE, RULES
 from wifiloc.positioning.methods import METHODS
-from wifiloc.positioning.site import Site
+from wifiloc.positioning.site.folder import Site
 
 if TYPE_CHECKING:
-    from wifiloc.positioning.training import Recipe, Trained
+    from wifiloc.positioning.model.training import Recipe, Trained
 
 METHOD = click.Choice(list(METHODS), case_sensitive=False)
 
@@ -57,8 +57,8 @@ def train(method: str | None, cleaning: str | None, params: dict[str, str]) -> N
       wifiloc train
       wifiloc train --method svr -p kernel=polynomial -p degree=2
     """
-    from wifiloc.positioning.recipe import recipe_of
-    from wifiloc.positioning.store import Store
+    from wifiloc.positioning.model.recipe import recipe_of
+    from wifiloc.positioning.site.store import Store
 
     site, recipe = current_site(), None
     if method or cleaning or params:
@@ -69,7 +69,7 @@ def train(method: str | None, cleaning: str | None, params: dict[str, str]) -> N
 
 def train_and_tell(site: Site, recipe: Recipe | None = None) -> Trained:
     """What every command that trains does and prints."""
-    from wifiloc.positioning import training
+    from wifiloc.positioning.model import training
 
     with progress("Training"):
         trained = training.train(site, recipe)

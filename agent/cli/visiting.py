@@ -12,7 +12,7 @@ from wifiloc.agent.cli.train import train_and_tell
 from wifiloc.agent.text import count
 from wifiloc.positioning.cell import Cell, point_text
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.site import Site
+from wifiloc.positioning.site.folder import Site
 
 if TYPE_CHECKING:
     from wifiloc.agent.settings import Settings

@@ -9,7 +9,7 @@ from wifiloc.agent.cli.options import LABEL, Number, current_settings, json_opti
 from wifiloc.agent.cli.terminal import say, show_json
 from wifiloc.agent.text import describe
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.site import Site
+from wifiloc.positioning.site.folder import Site
 
 NOT_THERE_EXIT = 3  # as `locate` for unknown
 MAX_TIMEOUT_S = 1e9
@@ -32,8 +32,8 @@ def wait(room: str | None, place: str | None, timeout: float | None, as_json: bo
     """
     import time
 
-    from wifiloc.agent.client import Client
-    from wifiloc.agent.conversation import ANSWER_WAIT_S, RECONNECT_S
+    from wifiloc.agent.client.blocking import Client
+    from wifiloc.agent.client.connection import ANSWER_WAIT_S, RECONNECT_S
 
     if room is None and place is None:
         raise click.UsageError("give --room, --place or both")
@@ -59,8 +59,8 @@ def wait(room: str | None, place: str | None, timeout: float | None, as_json: bo
 
 def _as_surveyed(site: Site, room: str | None, place: str | None) -> tuple[str | None, str | None]:
     """A misspelt name would wait for ever."""
-    from wifiloc.positioning.naming import spelled_as
-    from wifiloc.positioning.store import Store
+    from wifiloc.positioning.site.names import spelled_as
+    from wifiloc.positioning.site.store import Store
 
     try:
         with Store.open(site) as store:

@@ -22,7 +22,7 @@ def watch(changes: bool, as_json: bool) -> None:
       wifiloc watch
       wifiloc watch --changes | while read -r room; do notify-send "Now in $room"; done
     """
-    from wifiloc.agent.client import Client
+    from wifiloc.agent.client.blocking import Client
 
     last = None
     with Client(current_settings().socket) as client:

@@ -6,7 +6,7 @@ import logging
 from pathlib import Path
 
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.model import Model, Track
+from wifiloc.positioning.model.model import Model, Track
 
 log = logging.getLogger(__name__)
 

@@ -22,7 +22,7 @@ from wifiloc.agent.outputs.base import Outputs
 from wifiloc.agent.protocol import Hello, Status
 from wifiloc.agent.settings import Settings
 from wifiloc.positioning.position import Position
-from wifiloc.positioning.site import Site
+from wifiloc.positioning.site.folder import Site
 from wifiloc.scanners.base import Scanner
 
 log = logging.getLogger(__name__)

@@ -14,7 +14,7 @@ from wifiloc.agent.daemon.locator import Locator
 from wifiloc.agent.daemon.pace import Pace
 from wifiloc.agent.settings import Settings
 from wifiloc.agent.sources import own_scan
-from wifiloc.positioning.channels import ChannelPlan
+from wifiloc.positioning.model.channel_plan import ChannelPlan
 from wifiloc.positioning.scan import Scan
 from wifiloc.scanners.base import SCAN_DEADLINE_S, EndOfScans, RadioUnavailable, Scanner
 

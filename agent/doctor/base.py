@@ -9,12 +9,12 @@ from typing import Literal
 from msgspec import Struct
 
 from wifiloc.agent import paths
-from wifiloc.agent.client import Client
+from wifiloc.agent.client.blocking import Client
 from wifiloc.agent.protocol import Hello, Status
 from wifiloc.agent.service import system
 from wifiloc.agent.settings import Settings
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.site import Site
+from wifiloc.positioning.site.folder import Site
 
 
 class Finding(Struct, omit_defaults=True):

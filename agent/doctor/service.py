@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from wifiloc.agent import __version__, paths
-from wifiloc.agent.client import NoDaemon
+from wifiloc.agent.client.blocking import NoDaemon
 from wifiloc.agent.doctor.base import Finding, Patient, failure, note, ok
 from wifiloc.agent.text import span
 

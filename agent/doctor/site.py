@@ -8,7 +8,7 @@ from contextlib import suppress
 from wifiloc.agent.doctor.base import Finding, Patient, failure, note, ok
 from wifiloc.agent.text import count
 from wifiloc.positioning.errors import NoSurvey, WifilocError
-from wifiloc.positioning.store import HOW_TO_START, Store
+from wifiloc.positioning.site.store import HOW_TO_START, Store
 
 
 def check_survey(patient: Patient) -> Iterator[Finding]:
@@ -37,7 +37,7 @@ def check_model(patient: Patient) -> Iterator[Finding]:
             revision = store.revision if store.counts().scans else None
     if revision is None and not (patient.site_is_open and patient.site.model_path.exists()):
         return  # there is nothing to train on, which is reported above
-    from wifiloc.positioning.model import Model
+    from wifiloc.positioning.model.model import Model
 
     summary = Model.load(patient.site.model_path).summary
     if revision not in (None, summary.revision):

@@ -18,7 +18,7 @@ from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.position import Position
 
 if TYPE_CHECKING:
-    from wifiloc.positioning.model import Model
+    from wifiloc.positioning.model.model import Model
 
 log = logging.getLogger(__name__)
 

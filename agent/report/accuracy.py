@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from wifiloc.agent.report.shades import round_up
 from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.methods.base import HeldOut
-from wifiloc.positioning.survey import Survey
 
 CURVE_POINTS = 201
 SHOWN_SHARE = 0.98  # the axis ends about here, or a few wild errors would squash the rest

@@ -8,17 +8,17 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from wifiloc.positioning import floorplans
-from wifiloc.positioning.advice import Advice, advise
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.coverage import Coverage, coverage
+from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.errors import NoSurvey, WifilocError
-from wifiloc.positioning.floorplans import FloorPlan
 from wifiloc.positioning.methods.base import HeldOut
-from wifiloc.positioning.site import Site
-from wifiloc.positioning.store import HOW_TO_START, Store
-from wifiloc.positioning.survey import Survey
-from wifiloc.positioning.training import Trained, fit_site
+from wifiloc.positioning.model.training import Trained, fit_site
+from wifiloc.positioning.site import floorplans
+from wifiloc.positioning.site.coverage import Coverage, coverage
+from wifiloc.positioning.site.floorplans import FloorPlan
+from wifiloc.positioning.site.folder import Site
+from wifiloc.positioning.site.store import HOW_TO_START, Store
+from wifiloc.positioning.surveying.advice import Advice, advise
 
 PICTURE_BUDGET_BYTES = 6 << 20  # the report should still go by e-mail; further floors are drawn without their plan
 

@@ -12,7 +12,7 @@ import numpy as np
 from wifiloc.agent.report.findings import Findings
 from wifiloc.agent.report.shades import round_up
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.floorplans import PICTURE_TYPE, FloorPlan, Point
+from wifiloc.positioning.site.floorplans import PICTURE_TYPE, FloorPlan, Point
 
 WIDTH = 1000  # of every drawing; whole units are then finer than a pixel
 MOST_HEIGHT = 900

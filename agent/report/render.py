@@ -18,7 +18,7 @@ from wifiloc.agent.report.shades import SHARE, SIGNAL, error_shades
 from wifiloc.agent.report.signals import Signal, signals
 from wifiloc.agent.text import count, plain
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.site import Site
+from wifiloc.positioning.site.folder import Site
 
 MOST_ADVICE = 12  # lines in each list; the worst come first
 MOST_CELL_ROWS = 400  # and cells that name themselves under the pointer; `wifiloc cells` lists any number

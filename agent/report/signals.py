@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.scan import canonical_bssid
-from wifiloc.positioning.survey import Survey
 
 USUAL_APS = 24  # enough to see a building's pattern; a campus has thousands
 MOST_APS = 200  # of those asked for by name, as one SSID may be on all of them

@@ -12,9 +12,9 @@ import msgspec
 from wifiloc.agent import paths
 from wifiloc.agent.service import preflight, system
 from wifiloc.positioning.errors import NoModel, NoSurvey, WifilocError
-from wifiloc.positioning.site import Site
-from wifiloc.positioning.store import Store
-from wifiloc.positioning.summary import read_summary
+from wifiloc.positioning.model.summary import read_summary
+from wifiloc.positioning.site.folder import Site
+from wifiloc.positioning.site.store import Store
 
 
 def earlier_sites(named: Path | None) -> list[Path]:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from wifiloc.positioning.errors import NoModel
-from wifiloc.positioning.model import Model
-from wifiloc.positioning.site import Site
-from wifiloc.positioning.store import Store
+from wifiloc.positioning.model.model import Model
+from wifiloc.positioning.site.folder import Site
+from wifiloc.positioning.site.store import Store
 
 BORROWED = (
     "The model was trained on another device's survey, so it stays. "

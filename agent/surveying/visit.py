@@ -8,16 +8,16 @@ from contextlib import nullcontext
 from typing import NamedTuple
 
 from wifiloc.agent.settings import Settings
-from wifiloc.agent.surveying.enough import Enough
-from wifiloc.agent.surveying.radio_watch import PATIENCE_SCANS, RadioWatch
 from wifiloc.positioning.cell import UNNAMED_PLACE, Cell
 from wifiloc.positioning.errors import NoSurvey
-from wifiloc.positioning.history import undoable
-from wifiloc.positioning.intake import add_scans, labelled
-from wifiloc.positioning.lookalike import Lookalikes, latest_scans
 from wifiloc.positioning.scan import Scan
-from wifiloc.positioning.site import Site
-from wifiloc.positioning.store import Store
+from wifiloc.positioning.site.folder import Site
+from wifiloc.positioning.site.intake import add_scans, labelled
+from wifiloc.positioning.site.store import Store
+from wifiloc.positioning.site.undo import undoable
+from wifiloc.positioning.surveying.scan_faults import PATIENCE_SCANS, RadioWatch
+from wifiloc.positioning.surveying.stop_rule import Enough
+from wifiloc.positioning.surveying.wrong_cell import Lookalikes, latest_scans
 
 MOVE_AROUND = "Walk slowly around the room while it scans, and pause where the device will be used."
 TURN_AROUND = "Turn slowly on the spot while it scans: your body shades the APs behind you."

@@ -6,16 +6,16 @@ import time
 from collections.abc import Collection
 
 from wifiloc.agent.settings import Settings
-from wifiloc.agent.surveying.radio_watch import RadioWatch
 from wifiloc.agent.surveying.visit import new_visit
 from wifiloc.positioning.cell import Cell, spot_name
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.history import undoable
-from wifiloc.positioning.intake import Tally, add_scans, labelled
 from wifiloc.positioning.scan import Scan
-from wifiloc.positioning.site import Site
-from wifiloc.positioning.store import Store
-from wifiloc.scanners.poses import FASTEST_M_S, Pose, between, heard_at, heard_before_end
+from wifiloc.positioning.site.folder import Site
+from wifiloc.positioning.site.intake import Tally, add_scans, labelled
+from wifiloc.positioning.site.store import Store
+from wifiloc.positioning.site.undo import undoable
+from wifiloc.positioning.surveying.scan_faults import RadioWatch
+from wifiloc.scanners.formats.poses import FASTEST_M_S, Pose, between, heard_at, heard_before_end
 
 METRES_A_SWEEP = 3.0  # the pace to ask for: a sweep's readings then come from about one cell
 IN_CELL_M = 1.5  # a scan this close to a planned cell belongs to it; others get a cell named for their spot

@@ -11,13 +11,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from wifiloc.agent.async_client import AsyncClient
-from wifiloc.agent.conversation import Interrupted, NoAnswer, NoDaemon
+from wifiloc.agent.client.aio import AsyncClient
+from wifiloc.agent.client.connection import Interrupted, NoAnswer, NoDaemon
 from wifiloc.agent.daemon.main import Daemon
 from wifiloc.agent.protocol import Hello, Request, Sweep
 from wifiloc.agent.settings import Settings
 from wifiloc.agent.sources import Wanted
-from wifiloc.agent.web.live import Live
+from wifiloc.agent.web.state import Live
 from wifiloc.positioning.position import Position
 from wifiloc.positioning.scan import Scan
 from wifiloc.scanners.base import SCAN_DEADLINE_S, RadioUnavailable, Scanner, ScannerOptions

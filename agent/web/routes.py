@@ -13,15 +13,15 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from wifiloc.agent.web import access, asks, view
-from wifiloc.agent.web.commands import Trainer, run_command
-from wifiloc.agent.web.live import Live
+from wifiloc.agent.web import access, requests, view
 from wifiloc.agent.web.pictures import MAX_UPLOAD_BYTES, reencode
+from wifiloc.agent.web.state import Live
 from wifiloc.agent.web.surveyor import Surveyor
-from wifiloc.positioning import floorplans
+from wifiloc.agent.web.training import Trainer, run_command
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.site import Site
-from wifiloc.positioning.store import Store
+from wifiloc.positioning.site import floorplans
+from wifiloc.positioning.site.folder import Site
+from wifiloc.positioning.site.store import Store
 
 T = TypeVar("T")
 
@@ -109,13 +109,13 @@ class Routes:
         return web.Response(body=html, content_type="text/html", headers={"Content-Security-Policy": REPORT_POLICY})
 
     async def _next_cell(self, request: web.Request) -> web.StreamResponse:
-        ask, visit = await _read(request, asks.OnFloor), self._live.state.visit
+        ask, visit = await _read(request, requests.OnFloor), self._live.state.visit
         last = visit.cell if visit else None
         cell = await self._with_store(lambda store: view.next_cell(store, ask.place, ask.floor, last))
         return web.json_response(cell and cell.name)
 
     async def _start_visit(self, request: web.Request) -> web.StreamResponse:
-        ask = await _read(request, asks.StartVisit)
+        ask = await _read(request, requests.StartVisit)
         async with self._framing:
             self._surveyor.start(await self._with_store(ask.cell, create=True))
         return web.Response(status=204)
@@ -125,7 +125,7 @@ class Routes:
         return self._changed()
 
     async def _undo_visit(self, request: web.Request) -> web.StreamResponse:
-        await self._surveyor.undo((await _read(request, asks.Undo)).visit)
+        await self._surveyor.undo((await _read(request, requests.Undo)).visit)
         return self._changed()
 
     async def _train(self, request: web.Request) -> web.StreamResponse:
@@ -133,7 +133,7 @@ class Routes:
         return self._changed()
 
     async def _add_plan(self, request: web.Request) -> web.StreamResponse:
-        ask = msgspec.convert(dict(request.query), asks.OnFloor, strict=False)
+        ask = msgspec.convert(dict(request.query), requests.OnFloor, strict=False)
         upload = await _body(request.clone(client_max_size=MAX_UPLOAD_BYTES))
         async with self._decoding:
             image, size = await asyncio.to_thread(reencode, upload)
@@ -141,12 +141,12 @@ class Routes:
         return self._changed()
 
     async def _remove_plan(self, request: web.Request) -> web.StreamResponse:
-        ask = await _read(request, asks.OnFloor)
+        ask = await _read(request, requests.OnFloor)
         await self._with_store(lambda store: floorplans.remove_plan(store, ask.place, ask.floor))
         return self._changed()
 
     async def _set_scale(self, request: web.Request) -> web.StreamResponse:
-        ask = await _read(request, asks.SetScale)
+        ask = await _read(request, requests.SetScale)
         async with self._framing:
             self._surveyor.refuse_if_busy()
             await self._with_store(ask.apply)
@@ -155,7 +155,7 @@ class Routes:
         return self._changed()
 
     async def _line_up(self, request: web.Request) -> web.StreamResponse:
-        await self._with_store((await _read(request, asks.LineUp)).apply)
+        await self._with_store((await _read(request, requests.LineUp)).apply)
         return self._changed()
 
     def _changed(self) -> web.Response:

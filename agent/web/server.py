@@ -16,13 +16,13 @@ from aiohttp.http import HttpProcessingError
 from wifiloc.agent.settings import Settings
 from wifiloc.agent.sources import Wanted
 from wifiloc.agent.web import access, positions
-from wifiloc.agent.web.commands import Trainer
-from wifiloc.agent.web.live import Live
 from wifiloc.agent.web.routes import Routes
+from wifiloc.agent.web.state import Live
 from wifiloc.agent.web.surveyor import Surveyor
+from wifiloc.agent.web.training import Trainer
 from wifiloc.positioning.errors import NoSurvey
-from wifiloc.positioning.site import Site
-from wifiloc.positioning.store import Store
+from wifiloc.positioning.site.folder import Site
+from wifiloc.positioning.site.store import Store
 
 log = logging.getLogger(__name__)
 # aiohttp would log a malformed request with its first line, which holds the token.

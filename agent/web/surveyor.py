@@ -12,14 +12,14 @@ from msgspec.structs import replace
 from wifiloc.agent.settings import Settings
 from wifiloc.agent.sources import Source, Wanted, open_source
 from wifiloc.agent.surveying.visit import MOVE_AROUND, Step, survey_cell
-from wifiloc.agent.web.commands import Trainer
-from wifiloc.agent.web.live import Live, Visit
-from wifiloc.positioning import history
+from wifiloc.agent.web.state import Live, Visit
+from wifiloc.agent.web.training import Trainer
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.scan import Scan
-from wifiloc.positioning.site import Site
-from wifiloc.positioning.store import Store
+from wifiloc.positioning.site import undo
+from wifiloc.positioning.site.folder import Site
+from wifiloc.positioning.site.store import Store
 
 STAY = "Stay on the spot, and keep the device where it will be used."
 
@@ -50,7 +50,7 @@ class Surveyor:
     async def undo(self, visit: str) -> None:
         def take_back() -> None:
             with Store.open(Site(self._settings.site)) as store:
-                history.undo(store, history.last_change(store, visit))
+                undo.undo(store, undo.last_change(store, visit))
 
         self.refuse_if_busy()
         await asyncio.to_thread(take_back)

@@ -7,17 +7,17 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
-from wifiloc.agent.surveying.route import route
 from wifiloc.agent.text import describe_accuracy
 from wifiloc.agent.web.pictures import MAX_UPLOAD_BYTES
-from wifiloc.positioning import floorplans
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.coverage import coverage
 from wifiloc.positioning.errors import NoModel, NoSurvey
-from wifiloc.positioning.floorplans import FloorPlan
-from wifiloc.positioning.site import Site
-from wifiloc.positioning.store import Store
-from wifiloc.positioning.summary import read_summary
+from wifiloc.positioning.model.summary import read_summary
+from wifiloc.positioning.site import floorplans
+from wifiloc.positioning.site.coverage import coverage
+from wifiloc.positioning.site.floorplans import FloorPlan
+from wifiloc.positioning.site.folder import Site
+from wifiloc.positioning.site.store import Store
+from wifiloc.positioning.surveying.route import route
 
 
 class View(Struct):

@@ -10,12 +10,12 @@ import numpy as np
 from msgspec import Meta
 
 from wifiloc.positioning.cleaning.base import Rule, merged, stays
-from wifiloc.positioning.heard import ApIndex, Heard
-from wifiloc.positioning.levels import NOT_HEARD_DBM, Floats, Ints, level_of, tries
+from wifiloc.positioning.dataset.heard import ApIndex, Heard
+from wifiloc.positioning.dataset.levels import NOT_HEARD_DBM, Floats, Ints, level_of, tries
 from wifiloc.positioning.methods.base import Arrays, Params
 
 if TYPE_CHECKING:
-    from wifiloc.positioning.survey import Survey
+    from wifiloc.positioning.dataset.survey import Survey
 
 
 class AveragingParams(Params):
@@ -36,7 +36,7 @@ class _GroupMeans(Rule[P]):
 
     @classmethod
     def fit(cls, survey: Survey, params: P) -> tuple[Survey, Arrays]:
-        from wifiloc.positioning.subsets import rank_in_group
+        from wifiloc.positioning.dataset.subsets import rank_in_group
 
         stay = stays(survey)
         keys = stay * len(survey) + rank_in_group(stay) // params.group

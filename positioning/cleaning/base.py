@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, Generic
 import numpy as np
 from numpy.typing import NDArray
 
-from wifiloc.positioning.heard import ApIndex, Heard
-from wifiloc.positioning.levels import Ints, scanned_by_any
+from wifiloc.positioning.dataset.heard import ApIndex, Heard
+from wifiloc.positioning.dataset.levels import Ints, scanned_by_any
 from wifiloc.positioning.methods.base import Arrays, P, Params
 
 if TYPE_CHECKING:
-    from wifiloc.positioning.survey import Survey
+    from wifiloc.positioning.dataset.survey import Survey
 
 
 class Rule(ABC, Generic[P]):

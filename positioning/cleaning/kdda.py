@@ -10,14 +10,14 @@ import numpy as np
 from msgspec import Meta
 
 from wifiloc.positioning.cleaning.base import Rule
+from wifiloc.positioning.dataset.heard import UNKNOWN_FREQ, ApIndex, Heard
+from wifiloc.positioning.dataset.levels import Floats, Ints, mean_levels, scanned_by_any
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.heard import UNKNOWN_FREQ, ApIndex, Heard
-from wifiloc.positioning.levels import Floats, Ints, mean_levels, scanned_by_any
 from wifiloc.positioning.methods.base import Arrays, Params
 from wifiloc.positioning.methods.fingerprints import Completer, Fingerprints, squared_distance_matrix
 
 if TYPE_CHECKING:
-    from wifiloc.positioning.survey import Survey
+    from wifiloc.positioning.dataset.survey import Survey
 
 BASIS_ROWS = 1200  # scans that span the feature space; the fit's time grows with their cube
 CHUNK_ROWS = 2000  # scans projected at once, to bound memory
@@ -47,7 +47,7 @@ class Kdda(Rule[KddaParams]):
 
     @classmethod
     def fit(cls, survey: Survey, params: KddaParams) -> tuple[Survey, Arrays]:
-        from wifiloc.positioning.subsets import even_sample, level_matrix
+        from wifiloc.positioning.dataset.subsets import even_sample, level_matrix
 
         basis = even_sample(survey, BASIS_ROWS)
         aps = np.unique(basis.ap)

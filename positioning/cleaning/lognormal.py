@@ -12,13 +12,13 @@ from msgspec import Meta
 from numpy.typing import NDArray
 
 from wifiloc.positioning.cleaning.base import Rule, merged, stays
+from wifiloc.positioning.dataset.heard import ApIndex, Heard
+from wifiloc.positioning.dataset.levels import Floats, Ints, Mask, tries
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.heard import ApIndex, Heard
-from wifiloc.positioning.levels import Floats, Ints, Mask, tries
 from wifiloc.positioning.methods.base import Arrays, Params
 
 if TYPE_CHECKING:
-    from wifiloc.positioning.survey import Survey
+    from wifiloc.positioning.dataset.survey import Survey
 
 LEAST_DELTA_DB = 1.0  # radios report whole dB, so one step from the usual level is never abnormal
 LEAST_SIGMA = 1e-6  # equal readings have none

@@ -13,16 +13,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from wifiloc.positioning.dataset.scoring import Accuracy, Mark, Marker, accuracy_of
+from wifiloc.positioning.dataset.subsets import even_sample, with_aps
+from wifiloc.positioning.dataset.survey import Survey
+from wifiloc.positioning.dataset.trials import Case, Trial
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.evaluation.marking import Accuracy, Mark, Marker, accuracy_of
 from wifiloc.positioning.evaluation.studies import Variant
-from wifiloc.positioning.evaluation.trials import Case, Trial
 from wifiloc.positioning.methods import method_class
-from wifiloc.positioning.model import Model
-from wifiloc.positioning.recipe import Recipe
-from wifiloc.positioning.subsets import even_sample, with_aps
-from wifiloc.positioning.survey import Survey
-from wifiloc.positioning.training import fit_model
+from wifiloc.positioning.model.model import Model
+from wifiloc.positioning.model.recipe import Recipe
+from wifiloc.positioning.model.training import fit_model
 
 AP_DRAWS = 3  # random choices of APs to pool, since one choice may be lucky
 CLEAR_DEVIATIONS = 2.0  # standard errors

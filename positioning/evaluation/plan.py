@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from wifiloc.positioning.dataset.splits import split_by
+from wifiloc.positioning.dataset.survey import Survey
+from wifiloc.positioning.dataset.trials import Trial, held_out_trials, trace_trial
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.evaluation.splits import split_by
 from wifiloc.positioning.evaluation.studies import STUDIES, Variant
-from wifiloc.positioning.evaluation.trials import Trial, held_out_trials, trace_trial
 from wifiloc.positioning.methods import METHODS
-from wifiloc.positioning.recipe import Recipe
+from wifiloc.positioning.model.recipe import Recipe
 from wifiloc.positioning.scan import Scan
-from wifiloc.positioning.store import Store
-from wifiloc.positioning.survey import Survey
+from wifiloc.positioning.site.store import Store
 
 ENOUGH_CELLS = 300  # further folds would cost a fit of every method each, and change little
 

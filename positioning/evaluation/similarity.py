@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.survey import Survey
 
 BINS = 3  # as in the paper's tables
 ALIKE = 0.2  # the paper counts distances below this

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple, get_args
 from wifiloc.positioning.cleaning import RULES
 
 if TYPE_CHECKING:
-    from wifiloc.positioning.recipe import Recipe
-    from wifiloc.positioning.survey import Survey
+    from wifiloc.positioning.dataset.survey import Survey
+    from wifiloc.positioning.model.recipe import Recipe
 
 PAPER_K = 8
 PAPER_MOST_K = 12

@@ -11,15 +11,16 @@ from msgspec import Meta
 from numpy.typing import NDArray
 
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.heard import ApIndex, Heard
-from wifiloc.positioning.levels import Floats, Ints, level_of
+from wifiloc.positioning.dataset.heard import ApIndex, Heard
+from wifiloc.positioning.dataset.levels import Floats, Ints, level_of
+from wifiloc.positioning.dataset.zones import zone_of_cells
 from wifiloc.positioning.methods.base import Arrays, Fit, Method, Params
 from wifiloc.positioning.methods.fingerprints import Completer, Fingerprints
-from wifiloc.positioning.methods.zones import Whereabouts, consensus, zone_of_cells, zone_surveys
+from wifiloc.positioning.methods.zones import Whereabouts, consensus, zone_surveys
 from wifiloc.positioning.position import Position
 
 if TYPE_CHECKING:
-    from wifiloc.positioning.survey import Survey
+    from wifiloc.positioning.dataset.survey import Survey
 
 INPUT_UNIT_DB = 30.0  # brings levels to about 1, where the initial weights suit them
 SAMPLES_PER_CELL = 3  # scans that are kept to name the cell and to stand in for APs that were not scanned
@@ -50,7 +51,7 @@ class Ann(Method[AnnParams]):
     def fit(cls, survey: Survey, params: AnnParams) -> Fit:
         from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-        from wifiloc.positioning.subsets import even_sample, rank_in_group
+        from wifiloc.positioning.dataset.subsets import even_sample, rank_in_group
 
         samples = survey.take(rank_in_group(survey.cell) < SAMPLES_PER_CELL)
         arrays = Fingerprints.pack(samples) | Whereabouts.pack(samples)
@@ -99,7 +100,7 @@ class Network:
 def _trained(name: str, kind: Any, survey: Survey, targets: NDArray[Any], params: AnnParams) -> dict[str, NDArray[Any]]:
     from sklearn.exceptions import ConvergenceWarning
 
-    from wifiloc.positioning.subsets import level_matrix
+    from wifiloc.positioning.dataset.subsets import level_matrix
 
     aps = np.unique(survey.ap)
     network = kind(

@@ -13,12 +13,12 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.dataset.heard import ApIndex, Heard
 from wifiloc.positioning.health import MapHealth
-from wifiloc.positioning.heard import ApIndex, Heard
 from wifiloc.positioning.position import Position
 
 if TYPE_CHECKING:
-    from wifiloc.positioning.survey import Survey
+    from wifiloc.positioning.dataset.survey import Survey
 
 Arrays = Mapping[str, NDArray[Any]]
 

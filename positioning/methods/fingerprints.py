@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from wifiloc.positioning.levels import Floats, Ints, Mask, level_of
+from wifiloc.positioning.dataset.levels import Floats, Ints, Mask, level_of
 from wifiloc.positioning.methods.base import Arrays
 
 if TYPE_CHECKING:
-    from wifiloc.positioning.survey import Survey
+    from wifiloc.positioning.dataset.survey import Survey
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from wifiloc.positioning.levels import Floats
+from wifiloc.positioning.dataset.levels import Floats
 
 Kernel = Literal["rbf", "linear", "polynomial", "sigmoid"]
 

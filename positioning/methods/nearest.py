@@ -10,15 +10,15 @@ import numpy as np
 from msgspec import Meta
 
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.heard import ApIndex, Heard
-from wifiloc.positioning.levels import NOT_HEARD_DBM, Floats, Ints, level_of
+from wifiloc.positioning.dataset.heard import ApIndex, Heard
+from wifiloc.positioning.dataset.levels import NOT_HEARD_DBM, Floats, Ints, level_of
 from wifiloc.positioning.methods.base import Arrays, Fit, Method, Params
 from wifiloc.positioning.methods.fingerprints import Fingerprints, PerChannels, smallest
 from wifiloc.positioning.methods.zones import Whereabouts
 from wifiloc.positioning.position import Position
 
 if TYPE_CHECKING:
-    from wifiloc.positioning.survey import Survey
+    from wifiloc.positioning.dataset.survey import Survey
 
 Neighbours = Annotated[int, Meta(ge=1, le=1000)]
 Measure = Callable[[Ints, Floats], Floats]  # from a scan's APs and levels to its squared distance from each row

@@ -9,8 +9,8 @@ import numpy as np
 from msgspec import Meta
 
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.heard import ApIndex, Heard
-from wifiloc.positioning.levels import Floats, Ints, Mask, level_of
+from wifiloc.positioning.dataset.heard import ApIndex, Heard
+from wifiloc.positioning.dataset.levels import Floats, Ints, Mask, level_of
 from wifiloc.positioning.methods.base import Arrays, Fit, Method, Params
 from wifiloc.positioning.methods.fingerprints import PerChannels, Postings, smallest
 from wifiloc.positioning.methods.nearest import Neighbours
@@ -18,7 +18,7 @@ from wifiloc.positioning.methods.zones import Whereabouts
 from wifiloc.positioning.position import Position
 
 if TYPE_CHECKING:
-    from wifiloc.positioning.survey import Survey
+    from wifiloc.positioning.dataset.survey import Survey
 
 # An AP that a cell's survey never heard is seldom heard there, and then faintly.
 STRAY_CHANCE = 0.02

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
-from wifiloc.positioning.levels import Floats, Ints
+from wifiloc.positioning.dataset.levels import Floats, Ints
 from wifiloc.positioning.methods.fingerprints import Fingerprints, Postings
 from wifiloc.positioning.methods.nearest import Measure, Nearest, NearestParams
 

@@ -10,8 +10,8 @@ from msgspec import Meta
 from numpy.typing import NDArray
 
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.heard import ApIndex, Heard
-from wifiloc.positioning.levels import Floats, level_of
+from wifiloc.positioning.dataset.heard import ApIndex, Heard
+from wifiloc.positioning.dataset.levels import Floats, level_of
 from wifiloc.positioning.methods.base import Arrays, Fit, Method, Params
 from wifiloc.positioning.methods.fingerprints import Completer, Fingerprints, smallest
 from wifiloc.positioning.methods.kernels import Kernel, kernel_values
@@ -20,7 +20,7 @@ from wifiloc.positioning.methods.zones import Whereabouts, consensus
 from wifiloc.positioning.position import Position
 
 if TYPE_CHECKING:
-    from wifiloc.positioning.survey import Survey
+    from wifiloc.positioning.dataset.survey import Survey
 
 ZONE_VOTERS = 5  # the nearest training scans choose the place and floor
 

@@ -13,15 +13,15 @@ from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVR
 
+from wifiloc.positioning.dataset.levels import Floats
+from wifiloc.positioning.dataset.subsets import even_sample, level_matrix
+from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.levels import Floats
 from wifiloc.positioning.methods.base import Fit
 from wifiloc.positioning.methods.fingerprints import Fingerprints, squared_distance_matrix
 from wifiloc.positioning.methods.kernels import kernel_values
 from wifiloc.positioning.methods.svr import SvrParams
 from wifiloc.positioning.methods.zones import Whereabouts, zone_surveys
-from wifiloc.positioning.subsets import even_sample, level_matrix
-from wifiloc.positioning.survey import Survey
 
 SEARCH_ROWS = 700  # a fit of this many takes some 20 ms, and the search makes about a hundred
 SEARCH_FOLDS = 4

@@ -10,19 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.levels import Floats, Ints
+from wifiloc.positioning.dataset.levels import Floats, Ints
+from wifiloc.positioning.dataset.zones import zone_of_cells
 from wifiloc.positioning.methods.base import Arrays
 from wifiloc.positioning.position import Position
 
 if TYPE_CHECKING:
-    from wifiloc.positioning.survey import Survey
-
-
-def zone_of_cells(cells: Sequence[Cell]) -> NDArray[np.intp]:
-    """Each floor of each place is a zone, and so is each cell without coordinates."""
-    numbers: dict[tuple[str, int | None, str | None], int] = {}
-    keys = ((cell.place, cell.floor, cell.name if cell.x is None else None) for cell in cells)
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp)
+    from wifiloc.positioning.dataset.survey import Survey
 
 
 def zone_surveys(survey: Survey) -> list[Survey]:

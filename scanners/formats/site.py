@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from wifiloc.positioning.scan import Scan
-from wifiloc.positioning.site import Site
+from wifiloc.positioning.site.folder import Site
 
 NAME = "wifiloc site"
 SQLITE_MAGIC = b"SQLite format 3\0"
@@ -32,7 +32,7 @@ def site_at(path: Path) -> Site | None:
 
 def scans_of(site: Site, skipped: Counter[str], place: str | None = None) -> Iterator[Scan]:
     """Oldest first. The survey is locked only for moments, so a slow replay or pager never holds up a surveyor."""
-    from wifiloc.positioning.store import Store
+    from wifiloc.positioning.site.store import Store
 
     with Store.open(site) as store:
         last = store.db.execute("SELECT coalesce(max(seq), 0) FROM scans").fetchone()[0]

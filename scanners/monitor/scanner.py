@@ -13,7 +13,7 @@ from wifiloc.scanners.base import SCAN_DEADLINE_S, RadioUnavailable, Scanner
 from wifiloc.scanners.beacons import NO_DBM, Beacons, tuning
 from wifiloc.scanners.live import finished_scan, now, to_visit
 from wifiloc.scanners.monitor import capture
-from wifiloc.scanners.nl80211 import loan, netlink, radio
+from wifiloc.scanners.nl80211 import monitor_interface, netlink, radio
 from wifiloc.scanners.nl80211.netlink import Command
 
 DWELL_S = 0.12  # APs send a beacon every 102.4 ms, late when the channel is busy
@@ -34,11 +34,13 @@ class MonitorScanner(Scanner):
                 self._netlink = await stack.enter_async_context(netlink.connect())
                 if not await radio.is_privileged(self._netlink):
                     raise RadioUnavailable(*NEEDS_PRIVILEGE)
-                await loan.return_abandoned(self._netlink)
+                await monitor_interface.return_abandoned(self._netlink)
                 self._lender = await choose(self._netlink, self.options.interface)
             with radio.explained(self._lender, must_be_up=False):
                 self.offered = (await radio.abilities(self._netlink, self._lender.wiphy)).channels
-                self._monitor = await stack.enter_async_context(loan.borrowed(self._netlink, self._lender.wiphy))
+                self._monitor = await stack.enter_async_context(
+                    monitor_interface.borrowed(self._netlink, self._lender.wiphy)
+                )
                 try:
                     self._receiver = stack.enter_context(capture.open_capture(self._monitor.name))
                 except OSError as error:

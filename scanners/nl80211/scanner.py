@@ -13,10 +13,10 @@ from wifiloc.positioning.scan import Scan
 from wifiloc.scanners import ieee80211
 from wifiloc.scanners.base import SCAN_DEADLINE_S, RadioUnavailable, Scanner
 from wifiloc.scanners.live import now, to_visit
-from wifiloc.scanners.nl80211 import loan, netlink, radio
+from wifiloc.scanners.nl80211 import monitor_interface, netlink, radio
+from wifiloc.scanners.nl80211.events import LATE_EVENT_S, Ended, Watcher
 from wifiloc.scanners.nl80211.netlink import Command
 from wifiloc.scanners.nl80211.results import Part, fresh_readings, joined
-from wifiloc.scanners.nl80211.watcher import LATE_EVENT_S, Ended, Watcher
 
 SCAN_WAIT_S = SCAN_DEADLINE_S - netlink.REPLY_DEADLINE_S  # for a scan to end, with any time spent busy
 # The kernel forgets an AP 30 s after hearing it, even while the scan goes on. A connected radio keeps returning to
@@ -49,12 +49,12 @@ class Nl80211Scanner(Scanner):
             with radio.explained():
                 self._netlink = await stack.enter_async_context(netlink.connect())
                 if await radio.is_privileged(self._netlink):
-                    await loan.return_abandoned(self._netlink)
+                    await monitor_interface.return_abandoned(self._netlink)
                 else:
                     self.paced, self.notice = True, LISTENING
                 self._station = _choose(await radio.interfaces(self._netlink), self.options.interface)
                 if self._station.name in self._cut_off and not (self.paced or self._station.obstacle(must_be_up=False)):
-                    await loan.set_link(self._station.ifindex, state="up")
+                    await monitor_interface.set_link(self._station.ifindex, state="up")
                 self._note_cut_off()
                 if obstacle := self._station.obstacle():
                     raise obstacle

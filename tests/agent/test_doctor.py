@@ -7,8 +7,8 @@ import pytest
 from wifiloc.agent import doctor, paths
 from wifiloc.agent.outputs.settings import MqttSettings
 from wifiloc.agent.settings import load_settings
-from wifiloc.positioning.intake import add_scans
-from wifiloc.positioning.store import Store
+from wifiloc.positioning.site.intake import add_scans
+from wifiloc.positioning.site.store import Store
 
 
 @pytest.fixture

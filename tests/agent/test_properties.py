@@ -16,12 +16,12 @@ from wifiloc.agent import Client
 from wifiloc.agent.cli.anchor import LatLon
 from wifiloc.agent.cli.options import POINT
 from wifiloc.agent.settings import Settings, load_settings
-from wifiloc.agent.web import asks, pictures
-from wifiloc.positioning import floorplans
+from wifiloc.agent.web import pictures, requests
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.methods import METHODS
-from wifiloc.positioning.recipe import Recipe
-from wifiloc.positioning.store import Store
+from wifiloc.positioning.model.recipe import Recipe
+from wifiloc.positioning.site import floorplans
+from wifiloc.positioning.site.store import Store
 
 thorough = settings(max_examples=150, suppress_health_check=list(HealthCheck))
 
@@ -78,7 +78,7 @@ def test_a_line_from_the_socket(chunk):
 def test_a_plan_placed_from_the_page_can_be_read_back(pixels, spots, metres):
     with Store.in_memory() as store:
         on_picture = {"picture": floorplans.add_plan(store, "", None, b"p", (900, 900)).picture, "pixels": pixels}
-        for ask in (asks.LineUp(**on_picture, spots=spots), asks.SetScale(**on_picture, metres=metres)):
+        for ask in (requests.LineUp(**on_picture, spots=spots), requests.SetScale(**on_picture, metres=metres)):
             with suppress(WifilocError):
                 ask.apply(store)
             assert is_finite(floorplans.plans(store)["", None].corners)

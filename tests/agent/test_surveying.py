@@ -6,14 +6,14 @@ from msgspec.structs import replace
 
 from wifiloc.agent.settings import load_settings
 from wifiloc.agent.sources import Wanted, open_source
-from wifiloc.agent.surveying.route import route, seconds_needed
 from wifiloc.agent.surveying.visit import survey_cell
 from wifiloc.agent.surveying.walk import Walk, ended_at
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.editing import save_cells
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.scan import Reading, Scan
-from wifiloc.positioning.store import Store
+from wifiloc.positioning.site.editing import save_cells
+from wifiloc.positioning.site.store import Store
+from wifiloc.positioning.surveying.route import route, seconds_needed
 from wifiloc.scanners import Scanner
 
 SPOT, ROOM = Cell("", "1", 0, 0), Cell("", "den")

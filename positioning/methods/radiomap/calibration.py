@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from wifiloc.positioning.evaluation.splits import Split, fairest_split
-from wifiloc.positioning.levels import Floats, Mask
+from wifiloc.positioning.dataset.levels import Floats, Mask
+from wifiloc.positioning.dataset.splits import Split, fairest_split
+from wifiloc.positioning.dataset.subsets import rank_in_group
+from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.methods.base import Arrays, HeldOut
+from wifiloc.positioning.methods.radiomap.estimate import Calibration, Place
 from wifiloc.positioning.methods.radiomap.mapping import fit_map
-from wifiloc.positioning.methods.radiomap.place import Calibration, Place
-from wifiloc.positioning.methods.radiomap.placemap import Match
-from wifiloc.positioning.subsets import rank_in_group
-from wifiloc.positioning.survey import Survey
+from wifiloc.positioning.methods.radiomap.score import Match
 
 ENOUGH_CELLS = 300  # each fold costs another fit, so a large place stops after one or two
 SCANS_PER_FOLD = 400  # more would only repeat the same cells

@@ -10,11 +10,11 @@ from scipy import sparse
 from scipy.linalg import blas, lapack
 from scipy.spatial.distance import cdist
 
-from wifiloc.positioning.levels import NOT_HEARD_DBM, Floats, Mask
-from wifiloc.positioning.methods.radiomap.readings import Readings
+from wifiloc.positioning.dataset.levels import NOT_HEARD_DBM, Floats, Mask
+from wifiloc.positioning.dataset.survey import Survey
+from wifiloc.positioning.methods.radiomap.ap_statistics import Readings
 from wifiloc.positioning.methods.radiomap.spots import Spots
 from wifiloc.positioning.methods.radiomap.table import FAINT_DBM, FAINT_SD_DB, pack
-from wifiloc.positioning.survey import Survey
 
 # The level is a Gaussian process over the spots that heard the AP; variances are shares of the process's own.
 KERNEL_M = 30.0  # its kernel is exp(−(distance / this) ** KERNEL_POWER)

@@ -7,20 +7,20 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.heard import ApIndex, Heard
+from wifiloc.positioning.dataset.heard import ApIndex, Heard
 from wifiloc.positioning.methods.base import Arrays, Fit, Method, Params, Tracker, nothing_surveyed_heard
-from wifiloc.positioning.methods.radiomap.place import STRANGE, Place
+from wifiloc.positioning.methods.radiomap.estimate import STRANGE, Place
 from wifiloc.positioning.methods.radiomap.places import find
 from wifiloc.positioning.position import Position
 
 if TYPE_CHECKING:
-    from wifiloc.positioning.survey import Survey
+    from wifiloc.positioning.dataset.survey import Survey
 
 
 class RadioMap(Method[Params]):
     params_type = Params
     needs_sweeps = False
-    trains_with = ("wifiloc.positioning.methods.radiomap.fitting",)
+    trains_with = ("wifiloc.positioning.methods.radiomap.fit",)
 
     def __init__(self, arrays: Arrays, params: Params, cells: Sequence[Cell], aps: ApIndex) -> None:
         super().__init__(arrays, params, cells, aps)
@@ -33,7 +33,7 @@ class RadioMap(Method[Params]):
 
     @classmethod
     def fit(cls, survey: Survey, params: Params) -> Fit:
-        from wifiloc.positioning.methods.radiomap.fitting import fit_site  # it needs scipy, and locating must not
+        from wifiloc.positioning.methods.radiomap.fit import fit_site  # it needs scipy, and locating must not
 
         return fit_site(survey)
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from wifiloc.positioning.heard import Heard
-from wifiloc.positioning.levels import NOT_HEARD_DBM, Floats
-from wifiloc.positioning.methods.radiomap.place import Place
-from wifiloc.positioning.methods.radiomap.placemap import Match
+from wifiloc.positioning.dataset.heard import Heard
+from wifiloc.positioning.dataset.levels import NOT_HEARD_DBM, Floats
+from wifiloc.positioning.methods.radiomap.estimate import Place
+from wifiloc.positioning.methods.radiomap.score import Match
 
 OVERLAP_SHARE = 0.5  # beside the cost per AP, about as in strangeness
 

@@ -7,8 +7,8 @@ import math
 import numpy as np
 from msgspec import Struct
 
-from wifiloc.positioning.levels import Floats, Ints
-from wifiloc.positioning.methods.radiomap.placemap import MISMATCH_FLOOR, Match
+from wifiloc.positioning.dataset.levels import Floats, Ints
+from wifiloc.positioning.methods.radiomap.score import MISMATCH_FLOOR, Match
 
 LEAST_TOTAL = 1e-250  # smaller weights lose their digits
 

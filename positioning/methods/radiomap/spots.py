@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
 
-from wifiloc.positioning.levels import Floats, Ints
+from wifiloc.positioning.dataset.levels import Floats, Ints
+from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.methods.radiomap.table import TILE_SPOTS, WINDOW_TILES
-from wifiloc.positioning.survey import Survey
 
 SAME_SPOT_M = 0.5  # a cell's scans within this grid step are one spot
 WALK_STEP_S = 6.0  # scans this close in time, at different coordinates, were taken without stopping

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from wifiloc.positioning.levels import Floats
+from wifiloc.positioning.dataset.levels import Floats
 
 TILE_SPOTS = 16  # about a room or two; smaller tiles cost more to choose, larger ones to score
 WINDOW_TILES = 16  # a scan is scored in this many tiles; a place with no more spots than they hold is one tile

@@ -7,16 +7,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from wifiloc.positioning.dataset.heard import ApIndex, Heard
+from wifiloc.positioning.dataset.levels import Floats
 from wifiloc.positioning.health import MapHealth
-from wifiloc.positioning.heard import ApIndex, Heard
-from wifiloc.positioning.levels import Floats
 from wifiloc.positioning.methods.base import nothing_surveyed_heard
-from wifiloc.positioning.methods.radiomap.changes import Changes
+from wifiloc.positioning.methods.radiomap.ap_monitor import Changes
+from wifiloc.positioning.methods.radiomap.estimate import STRANGE, Estimate, Place
 from wifiloc.positioning.methods.radiomap.motion import Motion
-from wifiloc.positioning.methods.radiomap.place import STRANGE, Estimate, Place
 from wifiloc.positioning.methods.radiomap.places import Finding, find
 from wifiloc.positioning.methods.radiomap.point import LEAST_REACH_M, Point
-from wifiloc.positioning.methods.radiomap.steady import Steady
+from wifiloc.positioning.methods.radiomap.room_filter import Steady
 from wifiloc.positioning.position import Position
 
 GAP_S = 45.0  # the daemon's longest pause and a slow sweep fit; after more, the device may be anywhere

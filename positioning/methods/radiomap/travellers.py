@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from wifiloc.positioning.levels import Mask
-from wifiloc.positioning.survey import Survey
+from wifiloc.positioning.dataset.levels import Mask
+from wifiloc.positioning.dataset.survey import Survey
 
 LOUD_DBM = -50.0  # a fixed AP is this loud only in the room around it
 FLAT_SD_DB = 4.0  # and its level differs between cells by far more than this

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from wifiloc.agent import Client, cli
 from wifiloc.positioning import WifilocError
 from wifiloc.positioning.methods import METHODS
-from wifiloc.positioning.summary import read_summary
+from wifiloc.positioning.model.summary import read_summary
 from wifiloc.scanners.simulated import Device, Spot
 
 

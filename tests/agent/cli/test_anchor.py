@@ -5,8 +5,8 @@ from msgspec.structs import replace
 
 from wifiloc.agent.geojson import cells_geojson
 from wifiloc.positioning import WifilocError, load_model
-from wifiloc.positioning.intake import add_scans
-from wifiloc.positioning.store import Store
+from wifiloc.positioning.site.intake import add_scans
+from wifiloc.positioning.site.store import Store
 
 GATE = "52.516275,13.377704"
 

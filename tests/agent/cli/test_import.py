@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from wifiloc.positioning.store import Store
+from wifiloc.positioning.site.store import Store
 
 A = "02:00:00:00:01:00"
 

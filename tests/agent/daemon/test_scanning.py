@@ -9,9 +9,9 @@ import pytest
 from wifiloc.agent.daemon.main import Daemon
 from wifiloc.agent.daemon.supervisor import Supervisor
 from wifiloc.agent.settings import load_settings
-from wifiloc.positioning.intake import add_scans
-from wifiloc.positioning.store import Store
-from wifiloc.positioning.training import train
+from wifiloc.positioning.model.training import train
+from wifiloc.positioning.site.intake import add_scans
+from wifiloc.positioning.site.store import Store
 from wifiloc.scanners import RadioUnavailable, Scanner, ScannerOptions
 from wifiloc.scanners.simulated import Building, Device, Spot
 from wifiloc.scanners.simulated.building import BAND_2G, DWELL_S, START_TIME

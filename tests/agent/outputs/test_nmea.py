@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from geographiclib.geodesic import Geodesic
 
-from wifiloc.agent.client import Client
+from wifiloc.agent.client.blocking import Client
 from wifiloc.agent.outputs.nmea import geoclue_hdop, gpsd_hdop, sentences
 from wifiloc.positioning import load_model
 from wifiloc.positioning.position import Guess, Position

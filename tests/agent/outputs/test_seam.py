@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from wifiloc.agent.client import Client
+from wifiloc.agent.client.blocking import Client
 from wifiloc.agent.outputs.feed import Feed
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.position import Position

@@ -12,15 +12,15 @@ from wifiloc.agent.report.floors import floors
 from wifiloc.agent.report.render import render
 from wifiloc.agent.report.signals import USUAL_APS, signals
 from wifiloc.agent.text import plain
-from wifiloc.positioning import floorplans
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.editing import save_cells
-from wifiloc.positioning.intake import add_scans
-from wifiloc.positioning.recipe import Recipe
+from wifiloc.positioning.dataset.survey import Survey
+from wifiloc.positioning.model.recipe import Recipe
+from wifiloc.positioning.model.training import train
 from wifiloc.positioning.scan import Reading, Scan
-from wifiloc.positioning.store import Store
-from wifiloc.positioning.survey import Survey
-from wifiloc.positioning.training import train
+from wifiloc.positioning.site import floorplans
+from wifiloc.positioning.site.editing import save_cells
+from wifiloc.positioning.site.intake import add_scans
+from wifiloc.positioning.site.store import Store
 from wifiloc.scanners.simulated import Building, Spot
 
 

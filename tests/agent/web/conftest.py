@@ -13,8 +13,8 @@ from PIL import Image
 
 from wifiloc.agent.daemon.main import Daemon
 from wifiloc.agent.settings import Settings
-from wifiloc.positioning.coverage import coverage
-from wifiloc.positioning.store import Store
+from wifiloc.positioning.site.coverage import coverage
+from wifiloc.positioning.site.store import Store
 from wifiloc.scanners.base import Scanner, ScannerOptions
 from wifiloc.scanners.simulated import Spot
 

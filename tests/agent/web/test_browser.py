@@ -5,10 +5,10 @@ import math
 import pytest
 from playwright.sync_api import expect
 
-from wifiloc.positioning import floorplans
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.editing import save_cells
-from wifiloc.positioning.store import Store
+from wifiloc.positioning.site import floorplans
+from wifiloc.positioning.site.editing import save_cells
+from wifiloc.positioning.site.store import Store
 from wifiloc.scanners.simulated import Spot
 
 MARKUP = "<img src=x onerror=alert(1)>"

@@ -5,12 +5,12 @@ import signal
 import pytest
 from msgspec.structs import replace
 
-from wifiloc.positioning import history
-from wifiloc.positioning.editing import remove_cells
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.intake import add_scans
-from wifiloc.positioning.store import Store
-from wifiloc.positioning.summary import read_summary
+from wifiloc.positioning.model.summary import read_summary
+from wifiloc.positioning.site import undo
+from wifiloc.positioning.site.editing import remove_cells
+from wifiloc.positioning.site.intake import add_scans
+from wifiloc.positioning.site.store import Store
 from wifiloc.scanners.simulated import Spot
 
 
@@ -118,6 +118,6 @@ def test_a_new_scale_moves_all_that_is_on_the_floor_or_nothing(site, building, s
     with Store.open(site) as store:
         assert [(scan.x, scan.y) for scan in store.scans()] == [(2, 4), (3, 4), (4, 2)]
         with pytest.raises(WifilocError, match="nothing to undo"):
-            history.last_change(store)
+            undo.last_change(store)
         server.trained()
         assert read_summary(site.model_path).revision == store.revision

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from wifiloc.positioning import Reading, Scan, WifilocError
 from wifiloc.positioning.cleaning import rule_class
 from wifiloc.positioning.cleaning.lognormal import Spread, scans_needed
-from wifiloc.positioning.pipeline import Pipeline
-from wifiloc.positioning.survey import Survey
-from wifiloc.positioning.training import fit_model
+from wifiloc.positioning.dataset.survey import Survey
+from wifiloc.positioning.model.pipeline import Pipeline
+from wifiloc.positioning.model.training import fit_model
 from wifiloc.scanners.simulated import Building, Spot
 
 FREQS = {"a": 2412, "b": 2412, "c": 5180}

@@ -4,13 +4,13 @@ import pytest
 
 from wifiloc.positioning import Position, WifilocError
 from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.dataset.scoring import Marker, accuracy_of
+from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.evaluation.comparison import clearly_better, compare
-from wifiloc.positioning.evaluation.marking import Marker, accuracy_of
 from wifiloc.positioning.evaluation.plan import plan_trials, plan_variants
 from wifiloc.positioning.evaluation.similarity import device_similarity, histogram, likeness
 from wifiloc.positioning.evaluation.studies import Variant
-from wifiloc.positioning.recipe import Recipe
-from wifiloc.positioning.survey import Survey
+from wifiloc.positioning.model.recipe import Recipe
 from wifiloc.scanners.simulated import Building, Device
 
 A, B = Cell("", "a", 0, 0, 0, "hall"), Cell("", "b", 4, 0, 0, "den")

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 
 from wifiloc.positioning import Reading, Scan, WifilocError, load_model
 from wifiloc.positioning.cleaning import RULES
+from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.methods import METHODS
-from wifiloc.positioning.survey import Survey
-from wifiloc.positioning.training import fit_model
+from wifiloc.positioning.model.training import fit_model
 from wifiloc.scanners.simulated import Building, Device, Spot
 from wifiloc.scanners.simulated.building import BAND_2G
 

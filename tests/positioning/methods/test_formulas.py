@@ -8,13 +8,13 @@ import pytest
 from sklearn.neural_network import MLPRegressor
 from sklearn.svm import SVR
 
-from wifiloc.positioning.levels import level_of
+from wifiloc.positioning.dataset.levels import level_of
+from wifiloc.positioning.dataset.subsets import level_matrix
+from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.methods.ann import INPUT_UNIT_DB
 from wifiloc.positioning.methods.fingerprints import Fingerprints
 from wifiloc.positioning.methods.ssap import SegmentIndex, SsapParams, segment
-from wifiloc.positioning.subsets import level_matrix
-from wifiloc.positioning.survey import Survey
-from wifiloc.positioning.training import fit_model
+from wifiloc.positioning.model.training import fit_model
 from wifiloc.scanners.simulated import Building, Spot
 
 # Record S1 of the SSAP paper: the level of each AP, from AP 1.

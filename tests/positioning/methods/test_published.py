@@ -1,10 +1,10 @@
 """The SVR paper's figures that reproduce, on what is very likely its data."""
 
+from wifiloc.positioning.dataset.survey import Survey
+from wifiloc.positioning.dataset.trials import trace_trial
 from wifiloc.positioning.evaluation.comparison import compare
 from wifiloc.positioning.evaluation.studies import Variant
-from wifiloc.positioning.evaluation.trials import trace_trial
-from wifiloc.positioning.recipe import Recipe
-from wifiloc.positioning.survey import Survey
+from wifiloc.positioning.model.recipe import Recipe
 from wifiloc.scanners.formats import ScanFile
 
 

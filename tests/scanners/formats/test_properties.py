@@ -14,12 +14,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.errors import BadInput, NoSurvey
 from wifiloc.positioning.scan import Reading, Scan, clean_label, parse_scan
-from wifiloc.positioning.survey import Survey
 from wifiloc.scanners.formats import long_csv
+from wifiloc.scanners.formats.poses import place_by_poses
 from wifiloc.scanners.formats.table import read_table
-from wifiloc.scanners.poses import place_by_poses
 
 # Each example overwrites the one file that the fixtures make.
 thorough = settings(max_examples=150, suppress_health_check=list(HealthCheck))

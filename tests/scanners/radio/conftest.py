@@ -13,7 +13,7 @@ from wifiloc.scanners import ScannerOptions, open_scanner
 from wifiloc.scanners.live import now
 from wifiloc.scanners.monitor import capture
 from wifiloc.scanners.monitor import scanner as monitor
-from wifiloc.scanners.nl80211 import Nl80211Scanner, loan, netlink, radio
+from wifiloc.scanners.nl80211 import Nl80211Scanner, monitor_interface, netlink, radio
 from wifiloc.scanners.nl80211.netlink import Attr, Command, Message, nested, number
 
 WIPHY = os.getpid()  # radios are locked by number, across the whole machine
@@ -150,7 +150,7 @@ def kernel(tmp_path, monkeypatch):
     kernel = Kernel(tmp_path / "net")
     monkeypatch.setattr(radio, "SYS_NET", tmp_path / "net")
     monkeypatch.setattr(netlink, "connect", kernel.connect)
-    monkeypatch.setattr(loan, "set_link", kernel.set_link)
+    monkeypatch.setattr(monitor_interface, "set_link", kernel.set_link)
     monkeypatch.setattr(capture, "open_capture", kernel.open_capture)
     monkeypatch.setattr(monitor, "DWELL_S", 0.002)
     monkeypatch.setattr(Nl80211Scanner, "_cut_off", set())

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wifiloc.scanners import RadioUnavailable, ieee80211
-from wifiloc.scanners.nl80211 import radio, watcher
+from wifiloc.scanners.nl80211 import events, radio
 from wifiloc.scanners.nl80211 import scanner as nl80211
 from wifiloc.scanners.nl80211.netlink import Attr, Command, Message, nested
 from wifiloc.scanners.nl80211.results import fresh_readings
@@ -88,7 +88,7 @@ def test_listening_in_vain_is_no_fault(using, kernel, monkeypatch):
 
 def test_6_ghz_channels_that_another_program_skipped_do_not_count_as_scanned(using, kernel):
     async def steps(scanner):
-        kernel.start_scan(kernel.channels, watcher.COLOCATED_6_GHZ)
+        kernel.start_scan(kernel.channels, events.COLOCATED_6_GHZ)
         scan = await scanner.scan()
         assert scanner.is_sweep(scan)
         return scan

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from wifiloc.positioning.survey import Survey
-from wifiloc.positioning.training import fit_model
+from wifiloc.positioning.dataset.survey import Survey
+from wifiloc.positioning.model.training import fit_model
 from wifiloc.scanners.formats import ScanFile
 from wifiloc.scanners.simulated import Spot
 

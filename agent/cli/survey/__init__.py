@@ -1,0 +1,91 @@
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import click
+
+from wifiloc.agent.cli.asking import confirm
+from wifiloc.agent.cli.options import FLOOR, LABEL, POINT, complete_cell, current_settings
+from wifiloc.agent.cli.sources import scans_from, source_options
+from wifiloc.agent.cli.terminal import say
+from wifiloc.agent.cli.visiting import no_train_option, retrain, visit_cell
+from wifiloc.agent.sources import Wanted
+from wifiloc.positioning.site.folder import Site
+
+MAX_SCANS = 100_000  # days at one spot
+
+
+@click.command()
+@click.option("--cell", type=LABEL, shell_complete=complete_cell, help="Where you are: a room, or a spot of the plan.")
+@click.option("--next", "next_", is_flag=True, help="Go through the plan's unsurveyed cells.")
+@click.option(
+    "--walk", type=LABEL, nargs=2, metavar="A B", shell_complete=complete_cell, help="Scan while you walk from A to B."
+)
+@click.option("--at", type=POINT, help="The cell's coordinates in metres, unless the plan has them.")
+@click.option("--floor", type=FLOOR, metavar="N", help="Its floor; with --next, only this floor.")
+@click.option("--room", type=LABEL, help="Its room; with --next, only this room.")
+@click.option("--place", type=LABEL, help="The building, if the site has several.")
+@click.option(
+    "--scans", type=click.IntRange(1, MAX_SCANS), metavar="N", help="For each cell.  [default: until more add little]"
+)
+@no_train_option
+@source_options
+def survey(
+    cell: str | None,
+    next_: bool,
+    walk: tuple[str, str] | None,
+    scans: int | None,
+    no_train: bool,
+    wanted: Wanted,
+    **facts: Any,
+) -> None:
+    """Collect scans where you stand, then retrain.
+
+    Each scan is saved as it arrives, so Ctrl-C keeps what was taken. `wifiloc cells` plans cells and corrects slips.
+
+    \b
+    Example:
+      wifiloc survey --cell kitchen
+      wifiloc survey --cell 42 --at 3,7.5 --floor 2
+      wifiloc survey --next
+      wifiloc survey --walk 1 12
+    """
+    if [bool(cell), next_, bool(walk)].count(True) != 1:
+        raise click.UsageError("say where you are with one of --cell NAME, --next and --walk A B")
+    if facts["at"] and not cell:
+        raise click.UsageError("--at goes with --cell; --next and --walk take coordinates from the plan")
+    if walk and (scans or facts["room"] or facts["floor"] is not None):
+        raise click.UsageError("--walk cannot be combined with --scans, --floor or --room")
+    if walk:
+        from wifiloc.agent.cli.survey.walk import survey_walk
+
+        survey_walk(walk, facts["place"], wanted)
+    elif cell:
+        _survey_one(cell, facts, scans, wanted)
+    else:
+        from wifiloc.agent.cli.survey.planned import survey_next
+
+        if not survey_next(facts["place"], facts["floor"], facts["room"], scans, wanted):
+            return
+    retrain(Site(current_settings().site), no_train=no_train)
+
+
+def _survey_one(name: str, facts: dict[str, Any], scans: int | None, wanted: Wanted) -> None:
+    from wifiloc.agent.surveying.visit import TURN_AROUND
+    from wifiloc.positioning.site.names import cell_to_survey
+    from wifiloc.positioning.site.store import Store
+
+    settings = current_settings()
+    with scans_from(wanted, to_keep=True) as source:
+        with Store.open(Site(settings.site), create=True) as store:
+            cells = store.cells().values()
+        cell = cell_to_survey(cells, name, **facts)
+        plan = [other for other in cells if other.place == cell.place]
+        if cell.x is None and cell not in plan and plan and all(other.x is not None for other in plan):
+            say(f"Cell {cell.label} is not in the plan and has no --at, so it becomes a room without coordinates.")
+            confirm("Go on?", yes=not sys.stdin.isatty())
+        if cell.x is not None and source.live:
+            say(TURN_AROUND)
+        if visit_cell(settings, cell, source, scans).doubted:
+            say("If it was the wrong cell: `wifiloc cells relabel RIGHT_CELL`, or `wifiloc cells undo`.")

@@ -1,0 +1,95 @@
+"""`survey --next`: the plan's unsurveyed cells, one after another."""
+
+from __future__ import annotations
+
+from collections import deque
+from contextlib import ExitStack, nullcontext
+
+from wifiloc.agent.cli.asking import ask, unechoed
+from wifiloc.agent.cli.options import current_settings
+from wifiloc.agent.cli.sources import scans_from
+from wifiloc.agent.cli.terminal import say
+from wifiloc.agent.cli.visiting import describe_cell, visit_cell
+from wifiloc.agent.sources import Wanted
+from wifiloc.agent.surveying.visit import TURN_AROUND
+from wifiloc.agent.text import count, span
+from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.errors import NoSurvey, WifilocError
+from wifiloc.positioning.site.coverage import sweep_time, unfinished
+from wifiloc.positioning.site.folder import Site
+from wifiloc.positioning.site.names import place_for
+from wifiloc.positioning.site.store import Store
+from wifiloc.positioning.site.undo import last_change, undo
+from wifiloc.positioning.surveying.route import route, seconds_needed
+
+HOW_TO_PLAN = "`wifiloc cells grid` and `wifiloc cells load` plan cells"
+KEYS = "At each cell, Enter starts scanning. Type s first to skip it, b to go back and redo the last, or q to quit."
+
+
+def survey_next(place: str | None, floor: int | None, room: str | None, scans: int | None, wanted: Wanted) -> bool:
+    """Returns whether any cell was surveyed."""
+    settings = current_settings()
+    with ExitStack() as stack:
+        try:
+            store = stack.enter_context(Store.open(Site(settings.site)))
+        except NoSurvey:
+            raise WifilocError(f"there is no plan yet: {HOW_TO_PLAN}") from None
+        ahead = deque(route(_chosen(store, place, floor, room, scans), _last_surveyed(store, settings.device)))
+        if not ahead:
+            say(f"No planned cell is left to survey; {HOW_TO_PLAN}.")
+            return False
+        # A file goes on where it was. A radio is opened anew at each cell, or it would give scans from the way there.
+        recording = stack.enter_context(scans_from(wanted, to_keep=True)) if wanted.replay else None
+        if not recording:
+            with scans_from(wanted, to_keep=True):
+                pass  # say what is wrong with it before the user sets off
+        say(KEYS)
+        if any(cell.x is not None for cell in ahead):
+            say(TURN_AROUND)
+        total = len(ahead)
+        done: list[tuple[Cell, str]] = []
+        while ahead:
+            needed = span(seconds_needed(list(ahead), sweep_time(store, settings.device), scans))
+            answer = ask(f"{count(len(ahead), 'cell')} to go, about {needed}. Go to {describe_cell(ahead[0])}:")
+            if answer in (None, "q", "quit"):
+                break
+            if answer in ("s", "skip"):
+                ahead.popleft()
+            elif answer in ("b", "back") and done:
+                cell, visit = done.pop()
+                undo(store, last_change(store, visit))
+                ahead.appendleft(cell)
+                say(f"Took back the scans of cell {cell.label}.")
+            elif answer:
+                say(KEYS)
+            else:
+                with unechoed(), nullcontext(recording) if recording else scans_from(wanted, to_keep=True) as source:
+                    step = visit_cell(settings, ahead[0], source, scans)
+                done.append((ahead.popleft(), step.visit))
+                if step.doubted:
+                    say(f"If it was the wrong cell, {'type b' if ahead else 'run `wifiloc cells undo`'}.")
+        rest = f"; `wifiloc survey --next` goes on with the other {total - len(done):,}" if len(done) < total else ""
+        say(f"Surveyed {count(len(done), 'cell')}{rest}.")
+        return bool(done)
+
+
+def _chosen(store: Store, place: str | None, floor: int | None, room: str | None, scans: int | None) -> list[Cell]:
+    def is_wanted(cell: Cell) -> bool:
+        in_room = room is None or room.casefold() == (cell.effective_room or "").casefold()
+        return in_room and floor in (None, cell.floor) and place in (None, cell.place)
+
+    planned = store.cells().values()
+    place = place and place_for(planned, place)
+    if planned and not any(map(is_wanted, planned)):
+        raise WifilocError("the plan has no cell in that place, floor or room: `wifiloc cells` lists them")
+    cells = list(filter(is_wanted, unfinished(store, scans)))
+    place = place or place_for(cells, None)
+    return list(filter(is_wanted, cells))
+
+
+def _last_surveyed(store: Store, device: str) -> Cell | None:
+    """Where the user probably is: this device's last cell, or failing that anyone's."""
+    row = store.db.execute(
+        "SELECT cell FROM scans WHERE NOT removed ORDER BY device IS ? DESC, seq DESC LIMIT 1", (device,)
+    ).fetchone()
+    return store.cells()[row[0]] if row else None

@@ -1,0 +1,98 @@
+"""`survey --walk A B`."""
+
+from __future__ import annotations
+
+import sys
+import time
+from threading import Thread
+
+from wifiloc.agent.cli.asking import ask, forget_typed_ahead, read_line, unechoed
+from wifiloc.agent.cli.options import current_settings
+from wifiloc.agent.cli.sources import scans_from
+from wifiloc.agent.cli.terminal import progress, say
+from wifiloc.agent.cli.visiting import describe_cell
+from wifiloc.agent.sources import Wanted
+from wifiloc.agent.surveying.walk import METRES_A_SWEEP, Walk, ended_at
+from wifiloc.agent.text import count, span
+from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.errors import WifilocError
+from wifiloc.positioning.site.coverage import sweep_time
+from wifiloc.positioning.site.folder import Site
+from wifiloc.positioning.site.names import find_cell
+from wifiloc.positioning.site.store import Store
+from wifiloc.positioning.surveying.route import USUAL_SWEEP_S, WALKING_M_S
+
+NEEDS_ENTER = "--walk needs Enter as you set off and on arrival, but its input has ended; nothing was kept"
+
+
+def survey_walk(names: tuple[str, str], place: str | None, wanted: Wanted) -> None:
+    settings = current_settings()
+    with Store.open(Site(settings.site)) as store:
+        cells, sweep_s = store.cells().values(), sweep_time(store, settings.device) or USUAL_SWEEP_S
+    start, end = (find_cell(cells, name, place) for name in names)
+    walk = Walk(settings, start, end)
+    if wanted.replay:
+        left, arrived = _replayed(walk, wanted)
+    else:
+        with scans_from(wanted, to_keep=True):
+            pass  # say what is wrong with the radio before the user sets off
+        needed = span(walk.metres * max(sweep_s / METRES_A_SWEEP, 1 / WALKING_M_S))
+        say(f"Walk {walk.metres:.0f} m in a straight line to {describe_cell(end)}, evenly, in about {needed}.")
+        if ask(f"Stand at {describe_cell(start)}, and press Enter as you set off:") is None:
+            raise WifilocError(NEEDS_ENTER)
+        left, arrived = _walked(walk, end, wanted._replace(speed=1.0))
+    if not (added := walk.save(left, arrived).added):
+        raise WifilocError("the walk gave no scans that are new and hear an AP")
+    say(f"Kept {count(added, 'scan')} along the {walk.metres:.0f} m from cell {start.label} to cell {end.label}.")
+    if walk.metres / added > 2 * METRES_A_SWEEP:
+        say(f"That is one every {walk.metres / added:.0f} m: a slower walk makes a sharper map.")
+
+
+def _walked(walk: Walk, end: Cell, wanted: Wanted) -> tuple[float, float]:
+    """When the user left and arrived."""
+    left = time.monotonic()
+    arrival: list[float | None] = []
+
+    def wait_for_enter() -> None:
+        arrival.append(None if read_line() is None else time.monotonic())
+        say("Stay there until this sweep ends.")
+
+    forget_typed_ahead()
+    Thread(target=wait_for_enter, daemon=True).start()
+    try:
+        with unechoed(), scans_from(wanted, to_keep=True) as source:
+            say(f"Press Enter when you reach cell {end.label}.")
+            with progress("Scans") as bar:
+                for scan in source.scans:
+                    if warning := walk.hear(scan, ended_at(scan), live=source.live):
+                        say(f"Warning: {warning}")
+                    bar(completed=len(walk.heard))
+                    if not sys.stderr.isatty():
+                        say(f"Heard scan {len(walk.heard)}: {count(len(scan.aps), 'AP')}.")
+                    if arrival:
+                        break
+    except KeyboardInterrupt:
+        if not arrival:
+            say("Stopped on the way. Nothing was kept, since only your arrival tells where the scans were taken.")
+            raise
+    if not arrival:
+        raise WifilocError(f"{source.name} ended before you arrived; nothing was kept")
+    if arrival[0] is None:
+        raise WifilocError(NEEDS_ENTER)
+    walk.check_pace(arrival[0] - left)
+    return left, arrival[0]
+
+
+def _replayed(walk: Walk, wanted: Wanted) -> tuple[float, float]:
+    """A recording is taken to be the whole walk, from the start of its first scan to the end of its last."""
+    times = []
+    with scans_from(wanted) as source:
+        for scan in source.scans:
+            if scan.time is None:
+                raise WifilocError(f"{source.name}: a scan has no time, so it cannot be placed along the walk")
+            times += [scan.time - (scan.duration or 0), scan.time]
+            if warning := walk.hear(scan, scan.time, live=False):
+                say(f"Warning: {warning}")
+    if not times:
+        raise WifilocError(f"{source.name} gave no scans")
+    return min(times), max(times)

@@ -1,0 +1,1 @@
+"""A survey as arrays, and ways to hold scans out and score answers."""

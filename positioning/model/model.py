@@ -1,0 +1,118 @@
+"""A trained model, and the one path from scans to a position."""
+
+from __future__ import annotations
+
+import io
+import zipfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from wifiloc.positioning.cell import UNNAMED_PLACE, Cell
+from wifiloc.positioning.dataset.heard import ApIndex, Heard
+from wifiloc.positioning.health import MapHealth
+from wifiloc.positioning.methods import method_class
+from wifiloc.positioning.methods.base import Arrays, Method, nothing_surveyed_heard
+from wifiloc.positioning.model.channel_plan import ApWorth
+from wifiloc.positioning.model.summary import SUMMARY_MEMBER, Summary, open_model
+from wifiloc.positioning.position import Position
+from wifiloc.positioning.scan import Scan
+
+if TYPE_CHECKING:
+    from wifiloc.positioning.model.pipeline import Pipeline
+
+CATALOGUE_MEMBER = "catalogue.json"
+
+
+class Catalogue(Struct):
+    """The names behind the numbers in a method's arrays."""
+
+    cells: list[Cell]
+    bssids: list[str]
+    freqs: list[int]
+    ap_worth: ApWorth
+    arrays: list[str]  # a zip's own list of members has no checksum
+
+
+class Model:
+    def __init__(self, summary: Summary, catalogue: Catalogue, arrays: Arrays) -> None:
+        self.summary = summary
+        self.catalogue = catalogue
+        self.cells = catalogue.cells
+        self.aps = ApIndex(catalogue.bssids, np.array(catalogue.freqs, dtype=np.int32))
+        self._arrays = arrays
+        self.method: Method[Any] | Pipeline
+        if summary.self_calibrated:
+            kind = method_class(summary.method)
+            self.method = kind(arrays, msgspec.convert(summary.params, kind.params_type), self.cells, self.aps)
+        else:
+            from wifiloc.positioning.model import pipeline
+
+            self.method = pipeline.Pipeline(summary, arrays, self.cells, self.aps)
+
+    def locate(self, scans: Scan | Iterable[Scan]) -> Position:
+        """One position from one scan, or from several taken at one spot."""
+        return self.locate_heard([self.aps.hear(scan) for scan in ((scans,) if isinstance(scans, Scan) else scans)])
+
+    def locate_heard(self, scans: Sequence[Heard]) -> Position:
+        useful = [heard for heard in scans if len(heard.ap)]
+        position = self.method.locate(useful) if useful else nothing_surveyed_heard()
+        position.scans = len(scans)
+        return self._completed(position, scans)
+
+    def track(self) -> Track:
+        """Follow one device: give each of its scans, in order, to the result's `update`."""
+        return Track(self)
+
+    def _completed(self, position: Position, scans: Sequence[Heard]) -> Position:
+        position.time = scans[-1].time if scans else None
+        position.aps = len(scans[0].ap) if len(scans) == 1 else len({n for heard in scans for n in heard.ap.tolist()})
+        anchor = self.summary.anchors.get(position.place or UNNAMED_PLACE)
+        if anchor and position.x is not None and position.y is not None:
+            position.lat, position.lon = anchor.lat_lon(position.x, position.y)
+        return position
+
+    def write(self, file: BinaryIO) -> None:
+        """As an .npz of plain arrays, with two JSON members."""
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            archive.writestr(SUMMARY_MEMBER, msgspec.json.encode(self.summary))
+            archive.writestr(CATALOGUE_MEMBER, msgspec.json.encode(self.catalogue))
+            for name, array in self._arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
+
+    @staticmethod
+    def load(path: Path) -> Model:
+        with open_model(path) as (summary, archive):
+            catalogue = msgspec.json.decode(archive.read(CATALOGUE_MEMBER), type=Catalogue)
+            arrays = {
+                name: np.lib.format.read_array(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False)
+                for name in catalogue.arrays
+            }
+            return Model(summary, catalogue, arrays)
+
+
+class Track:
+    """One device on the move."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._tracker = model.method.tracker()
+
+    def update(self, scan: Scan) -> Position:
+        heard = self._model.aps.hear(scan)
+        position = self._tracker.update(heard)
+        position.scans = position.scans or 1
+        return self._model._completed(position, [heard])
+
+    def restart(self) -> None:
+        """Forget where the device was, as after a suspend."""
+        self._tracker.restart()
+
+    def health(self) -> MapHealth:
+        live = self._tracker.health()
+        return MapHealth(live.aged, self._model.summary.ignored | live.ignored)

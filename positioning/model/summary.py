@@ -1,0 +1,79 @@
+"""What a model says about itself. Readable without numpy, so that `status` starts quickly."""
+
+from __future__ import annotations
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct, field
+
+from wifiloc.positioning.cleaning import NONE
+from wifiloc.positioning.errors import NoModel
+from wifiloc.positioning.geo import Anchor
+from wifiloc.positioning.site.folder import Site
+
+MODEL_FORMAT = 1  # raise it when saved arrays change their meaning: an older model is then rebuilt, not misread
+SUMMARY_MEMBER = "summary.json"
+
+
+class Expected(Struct, omit_defaults=True, kw_only=True):
+    """Accuracy on survey scans that the fit had not seen."""
+
+    split: str
+    optimistic: bool
+    scans: int
+    mean_error: float | None = None  # metres
+    median_error: float | None = None
+    p90_error: float | None = None
+    right_room: float | None = None  # shares, from 0 to 1
+    right_floor: float | None = None
+
+
+class Summary(Struct, kw_only=True):
+    format: int = MODEL_FORMAT
+    method: str
+    params: dict[str, Any] = field(default_factory=dict)
+    cleaning: str = NONE
+    cleaning_params: dict[str, Any] = field(default_factory=dict)
+    self_calibrated: bool = True  # the method gives its own radius and confidence; otherwise `expected` does
+    revision: int = 0  # of the survey that it was trained on
+    trained: float  # Unix time
+    scans: int
+    cells: int
+    aps: int
+    expected: Expected | None = None
+    ignored: dict[str, str] = field(default_factory=dict)
+    anchors: dict[str, Anchor] = field(default_factory=dict)  # by place
+
+
+class _Format(Struct):
+    format: int
+
+
+@contextmanager
+def open_model(path: Path) -> Iterator[tuple[Summary, zipfile.ZipFile]]:
+    """Any sign of damage, also inside the block, becomes NoModel."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            text = archive.read(SUMMARY_MEMBER)
+            if msgspec.json.decode(text, type=_Format).format != MODEL_FORMAT:
+                raise NoModel(f"{path} was made by another version of wifiloc: run `wifiloc train` to rebuild it")
+            yield msgspec.json.decode(text, type=Summary), archive
+    except (FileNotFoundError, NotADirectoryError):
+        surveyed = Site(path.parent).survey_path.exists()
+        step = "`wifiloc train`" if surveyed else "`wifiloc survey --cell NAME`, or `wifiloc import FILE` and `train`"
+        raise NoModel(f"{path.parent} has no model yet: run {step}") from None
+    except PermissionError:
+        raise NoModel(f"{path}: permission denied; `wifiloc doctor` says how to get it") from None
+    except (zipfile.BadZipFile, zlib.error, OSError, EOFError, LookupError, ValueError, RuntimeError) as error:
+        raise NoModel(f"{path} is damaged ({error}): run `wifiloc train` to rebuild it") from error
+
+
+def read_summary(path: Path) -> Summary:
+    with open_model(path) as (summary, _):
+        return summary

@@ -1,0 +1,1 @@
+"""The site's folder and its database. This is the only SQL, and it needs no numpy."""

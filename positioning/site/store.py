@@ -1,0 +1,221 @@
+"""The survey on disk: the user's hours of walking, in one SQLite file."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import struct
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+
+from wifiloc.positioning import limits
+from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.errors import NoSurvey, WifilocError
+from wifiloc.positioning.scan import Floor, Megahertz, Metres, Name, Reading, Scan
+from wifiloc.positioning.site import schema
+from wifiloc.positioning.site.folder import Site
+from wifiloc.positioning.site.patience import PatientConnection
+
+T = TypeVar("T")
+Beacons = dict[int, tuple[Name, Megahertz | None, Name | None]]  # BSSID, frequency and SSID by row id
+_CellRow = tuple[int, str, str, Metres | None, Metres | None, Floor | None, str | None]
+_WEAKEST_CENTI_DBM = round(limits.WEAKEST_RSSI_DBM * 100)
+_UNDECODABLE = msgspec.MsgspecError, struct.error, LookupError, TypeError, ValueError
+
+HOW_TO_START = "run `wifiloc survey --cell NAME` or `wifiloc import FILE`"
+
+
+class Counts(NamedTuple):
+    scans: int
+    cells: int  # those with scans
+    places: int
+
+
+class Store:
+    """Open with `Store.open`. Change it only inside `with store.writing():`; `Intake` adds scans."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+
+    @classmethod
+    @contextmanager
+    def open(cls, site: Site, *, create: bool = False) -> Iterator[Store]:
+        path = site.survey_path
+        if create:
+            site.touch(path)
+        elif not path.exists():
+            raise NoSurvey(f"{site.folder} has no survey yet: {HOW_TO_START}")
+        if not os.access(path, os.R_OK):
+            raise WifilocError(f"{path}: permission denied; `wifiloc doctor` says how to get it")
+        if create and not (os.access(path, os.W_OK) and os.access(site.folder, os.W_OK)):  # before any time is spent
+            raise WifilocError(f"{site.folder} is read-only for you; `wifiloc doctor` says why")
+        try:
+            with closing(PatientConnection(path)) as db:
+                store = cls(db)
+                if store._is_blank(site):
+                    if not create:
+                        raise NoSurvey(f"{site.folder} has no survey yet: {HOW_TO_START}")
+                    store._lay_out()
+                yield store
+        except sqlite3.DatabaseError as error:
+            raise WifilocError(f"{path}: {error}") from error
+
+    @classmethod
+    @contextmanager
+    def in_memory(cls) -> Iterator[Store]:
+        with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
+            store = cls(db)
+            store._lay_out()
+            yield store
+
+    @contextmanager
+    def writing(self, *, outdates_model: bool = True) -> Iterator[None]:
+        """All or nothing, and on disk when it returns. Inside another `writing` it joins that one."""
+        with self._transaction("IMMEDIATE"):
+            changes = self.db.total_changes
+            yield
+            if outdates_model and self.db.total_changes != changes:
+                self.outdate_model()
+
+    @contextmanager
+    def editing(self) -> Iterator[None]:
+        """Like `writing`, but the model goes out of date only if what it is trained on has changed."""
+        trained_on = """SELECT cell, cells.x, cells.y, floor, room, total(seq), total(seq * seq), total(scans.x),
+                               total(scans.y)
+                        FROM scans JOIN cells ON cells.id = cell WHERE NOT (scans.removed OR pending) GROUP BY cell"""
+        with self.writing(outdates_model=False):
+            before = self.db.execute(trained_on).fetchall()
+            yield
+            if self.db.execute(trained_on).fetchall() != before:
+                self.outdate_model()
+
+    def outdate_model(self) -> None:
+        self.put("revision", self.revision + 1)
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Several queries on one state of the survey."""
+        with self._transaction("DEFERRED"):
+            yield
+
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        """SQLite does not notice a flipped bit inside a row, but what reads the row may."""
+        try:
+            yield
+        except _UNDECODABLE as error:
+            raise sqlite3.DatabaseError(f"it is damaged ({error}): `wifiloc export` saves the sound scans") from error
+
+    @property
+    def revision(self) -> int:
+        """Grows with every change that a model should be trained on."""
+        return self.get("revision", int) or 0
+
+    def get(self, key: str, kind: type[T]) -> T | None:
+        """A setting of this site."""
+        row = self.db.execute("SELECT value FROM settings WHERE key = ?", (key,)).fetchone()
+        with self.decoding():
+            return None if row is None else msgspec.json.decode(row[0], type=kind)
+
+    def put(self, key: str, value: object) -> None:
+        self.db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (key, msgspec.json.encode(value).decode()))
+
+    def cells(self) -> dict[int, Cell]:
+        """Planned and surveyed cells by row id, in the order they were made."""
+        rows = self.db.execute("SELECT id, place, name, x, y, floor, room FROM cells WHERE NOT removed ORDER BY id")
+        with self.decoding():
+            return {row[0]: Cell(*row[1:]) for row in msgspec.convert(rows.fetchall(), list[_CellRow])}
+
+    def counts(self) -> Counts:
+        return Counts(
+            *self.db.execute(
+                """SELECT count(*), count(DISTINCT cell), count(DISTINCT place)
+                   FROM scans JOIN cells ON cells.id = cell WHERE NOT scans.removed"""
+            ).fetchone()
+        )
+
+    def beacons(self) -> Beacons:
+        """Oldest first."""
+        rows = self.db.execute("SELECT id, bssid, freq, ssid FROM beacons ORDER BY id")
+        with self.decoding():
+            return msgspec.convert({row[0]: row[1:] for row in rows}, Beacons)
+
+    def scans(
+        self, where: str = "NOT scans.removed", *values: object, damaged: Callable[[], None] | None = None
+    ) -> Iterator[Scan]:
+        """Stored scans with their labels, oldest first. `where` is SQL over `scans` and `cells`.
+
+        A damaged scan is an error, unless there is `damaged` to call instead.
+        """
+        with self.reading(), self.decoding():
+            beacons = self.beacons()
+            rows = self.db.execute(
+                f"""SELECT time, duration, device, scans.id, visit, iif(pending, 'pending', kind), nullif(place, ''),
+                           name, room, coalesce(scans.x, cells.x), coalesce(scans.y, cells.y), floor, channels, readings
+                    FROM scans JOIN cells ON cells.id = cell WHERE {where} ORDER BY seq""",
+                values,
+            )
+            for row in rows:
+                try:
+                    scan = _scan(row, beacons)
+                except _UNDECODABLE:
+                    if damaged is None:
+                        raise
+                    damaged()
+                else:
+                    yield scan
+
+    @contextmanager
+    def _transaction(self, kind: str) -> Iterator[None]:
+        if self.db.in_transaction:
+            yield
+            return
+        self.db.execute(f"BEGIN {kind}")
+        with self.db:
+            yield
+            self.db.execute("COMMIT")  # unlike the connection's own commit, this waits for readers
+
+    def _is_blank(self, site: Site) -> bool:
+        application, version, tables = self.db.execute(
+            """SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)
+               FROM pragma_application_id, pragma_user_version"""
+        ).fetchone()
+        if tables and application != schema.APPLICATION_ID:
+            raise WifilocError(f"{site.survey_path} is not a wifiloc survey")
+        if version > schema.VERSION:
+            raise WifilocError(
+                f"{site.survey_path} has format {version}, from a newer wifiloc; upgrade wifiloc to open it"
+            )
+        return not tables
+
+    def _lay_out(self) -> None:
+        with self._transaction("IMMEDIATE"):
+            if self.db.execute("PRAGMA user_version").fetchone()[0]:
+                return  # another command got here first
+            for statement in schema.TABLES:
+                self.db.execute(statement)
+            self.db.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+            self.db.execute(f"PRAGMA user_version = {schema.VERSION}")
+
+
+def _scan(row: tuple[Any, ...], beacons: Beacons) -> Scan:
+    """`row` has the fields of a Scan, in their order."""
+    fields = dict(zip(Scan.__struct_fields__, row, strict=True))
+    readings, fields["aps"] = fields["aps"], []
+    fields["channels"] = channels_of(fields["channels"])
+    scan = msgspec.convert(fields, Scan)
+    for beacon, centi_dbm, age_ms in schema.READING.iter_unpack(readings):
+        bssid, freq, ssid = beacons[beacon]
+        if not (_WEAKEST_CENTI_DBM <= centi_dbm < 0 and age_ms >= schema.NO_AGE):
+            raise ValueError("a reading is impossible")
+        scan.aps.append(Reading(bssid, centi_dbm / 100, freq, ssid, None if age_ms == schema.NO_AGE else age_ms / 1000))
+    return scan
+
+
+@lru_cache(maxsize=64)
+def channels_of(text: str | None) -> tuple[int, ...] | None:
+    return None if text is None else msgspec.json.decode(text, type=tuple[int, ...])

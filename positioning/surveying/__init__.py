@@ -1,0 +1,1 @@
+"""The rules of surveying, which the command line and the page share."""

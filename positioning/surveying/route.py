@@ -1,0 +1,58 @@
+"""The order in which to visit unsurveyed cells, and how long that takes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.site.coverage import least_scans
+from wifiloc.positioning.surveying.stop_rule import MORE_SCANS
+
+DOOR_M = 10.0  # what leaving a room counts for, so that each is finished first; the plan shows no walls
+WALKING_M_S = 1.0
+SETTLING_S = 8.0  # to find the spot and press Enter
+USUAL_SWEEP_S = 5.0  # until this device has scanned
+
+
+def route(cells: Sequence[Cell], start: Cell | None = None) -> list[Cell]:
+    """Floor by floor from that of `start`, the last cell surveyed. `cells` are in the plan's order."""
+    floors: dict[int | None, list[Cell]] = {}
+    for cell in sorted(cells, key=lambda cell: (not start or cell.floor != start.floor, cell.floor or 0)):
+        floors.setdefault(cell.floor, []).append(cell)
+    ordered: list[Cell] = []
+    for on_floor in floors.values():
+        here = ordered[-1] if ordered else start
+        spots = [cell for cell in on_floor if cell.x is not None]
+        # The plan's own order knows the corridors, so it stands unless always going to the nearest is shorter.
+        ordered += min(spots, _nearest_first(spots, here), key=lambda cells: _effort(cells, here))
+        ordered += [cell for cell in on_floor if cell.x is None]
+    return ordered
+
+
+def seconds_needed(cells: Sequence[Cell], sweep_s: float | None, scans: int | None = None) -> float:
+    sweeps = sum(scans or least_scans(cell) + MORE_SCANS / 2 for cell in cells)
+    metres = sum(cell.distance(other) or 0 for cell, other in pairwise(cells))
+    return sweeps * (sweep_s or USUAL_SWEEP_S) + metres / WALKING_M_S + len(cells) * SETTLING_S
+
+
+def _effort(cells: list[Cell], start: Cell | None) -> float:
+    steps = pairwise([start, *cells] if start else cells)
+    return round(sum((cell.distance(other) or 0) + DOOR_M * (cell.room != other.room) for cell, other in steps), 3)
+
+
+def _nearest_first(cells: list[Cell], start: Cell | None) -> list[Cell]:
+    if not cells:
+        return []
+    x, y = np.array([(cell.x, cell.y) for cell in cells], dtype=np.float64).T.copy()
+    numbers: dict[str | None, int] = {}
+    rooms = np.array([numbers.setdefault(cell.room, len(numbers)) for cell in cells])
+    here = start if start and start.x is not None else cells[0]
+    ordered = []
+    for _ in cells:
+        efforts = np.hypot(x - (here.x or 0), y - (here.y or 0)) + DOOR_M * (rooms != numbers.get(here.room))
+        ordered.append(here := cells[nearest := int(efforts.argmin())])
+        x[nearest] = np.inf
+    return ordered

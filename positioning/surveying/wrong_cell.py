@@ -1,0 +1,100 @@
+"""Whether scans sound like another, distant cell than the one that they are said to be from.
+
+It compares them with the survey itself, since the model may be missing or many visits old.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.dataset.survey import Survey
+from wifiloc.positioning.scan import Scan
+from wifiloc.positioning.site.store import Store
+from wifiloc.positioning.surveying.advice import are_apart
+
+# Unlikeness is the Sørensen distance, from 0 to 1, of levels above a floor raised to a power: loud APs count most.
+FLOOR_DBM, POWER = -105.0, 2.7
+# benchmarks/surveying.py measures what these give.
+DISTANT_M = 12.0
+NEIGHBOUR_M = 4.0  # a surveyed cell this close tells how the spot should sound
+TIMES_CLOSER = 1.75  # the distant cell must be this much more alike than any cell nearby,
+LEAST_LEAD = 0.1  # and by this much
+SAME_SPOT_UNLIKENESS = 0.12  # with no neighbour to go by, only a near copy of a distant cell is suspect
+
+COMPARED_SCANS = 30_000  # shared between the cells, so that a visit on a campus starts as quickly as one in a house
+FEWEST_CELL_SCANS = 3
+
+
+def latest_scans(store: Store) -> Survey:
+    """As much of the survey as comparing needs."""
+    (cells,) = store.db.execute("SELECT count(*) FROM cells WHERE NOT removed").fetchone()
+    each = max(COMPARED_SCANS // max(cells, 1), FEWEST_CELL_SCANS)
+    latest = (
+        f"SELECT seq FROM scans WHERE cell = cells.id AND removed = 0 AND pending = 0 ORDER BY seq DESC LIMIT {each}"
+    )
+    return Survey.load(store, f"seq IN (SELECT seq FROM cells JOIN scans ON seq IN ({latest}))")
+
+
+class Lookalikes:
+    """Give it each scan of one visit."""
+
+    def __init__(self, survey: Survey, cell: Cell) -> None:
+        self._survey = survey
+        # One mean fingerprint for each cell and set of channels, so that what was not scanned is never compared.
+        sets = len(survey.channel_sets)
+        groups, group, scans = np.unique(
+            survey.cell.astype(np.int64) * sets + survey.channel_set, return_inverse=True, return_counts=True
+        )
+        self._cell, self._channel_set = np.divmod(groups, sets)
+        pairs, pair = np.unique(group[survey.reading_scan] * len(survey.aps) + survey.ap, return_inverse=True)
+        self._group, self._ap = np.divmod(pairs, len(survey.aps))
+        self._mean = np.bincount(pair, _loudness(survey.rssi)) / scans[self._group]
+
+        others = [survey.cells[number] for number in self._cell.tolist()]
+        own = np.array([(other.place, other.name) == (cell.place, cell.name) for other in others])
+        self._distant = np.array([are_apart(cell, other, DISTANT_M) for other in others]) & ~own
+        near = np.array(
+            [cell.distance(other) is not None and not are_apart(cell, other, NEIGHBOUR_M) for other in others]
+        )
+        self._known = bool((own | near).any())
+        if not self._known:  # a new room may sound like the next one, and a new floor like the one below
+            self._distant &= np.array([(cell.distance(other) or 0) >= DISTANT_M for other in others])
+        self._own = own
+        self._sum = np.zeros(len(survey.aps))
+        self._scans = 0
+
+    def add(self, scan: Scan) -> Cell | None:
+        """The distant cell that the visit sounds like so far, if any."""
+        survey = self._survey
+        heard = survey.aps.hear(scan)
+        self._sum[heard.ap] += _loudness(heard.rssi)
+        self._scans += 1
+        if not self._distant.any():
+            return None
+        unlike = self._unlikeness(self._sum / self._scans, heard.scanned)
+        best = np.flatnonzero(self._distant)[unlike[self._distant].argmin()]
+        nearby = unlike[~self._distant].min(initial=1.0)
+        suspect = nearby > max(TIMES_CLOSER * unlike[best], unlike[best] + LEAST_LEAD)
+        if suspect and (self._known or unlike[best] < SAME_SPOT_UNLIKENESS):
+            return survey.cells[int(self._cell[best])]
+        return None
+
+    @property
+    def nothing_in_common(self) -> bool:
+        """Whether the cell was surveyed before, and none of the APs heard then has been heard now."""
+        return bool(self._own.any()) and not self._sum[self._ap[self._own[self._group]]].any()
+
+    def _unlikeness(self, ours: NDArray[np.float64], scanned: NDArray[np.bool_] | None) -> NDArray[np.float64]:
+        aps, groups = self._survey.aps, len(self._cell)
+        theirs = self._mean if scanned is None else self._mean * scanned[self._ap]
+        masks = [aps.scanned(channels) for channels in self._survey.channel_sets]
+        our_totals = np.array([(ours if mask is None else ours[mask]).sum() for mask in masks])
+        totals = np.bincount(self._group, theirs, groups) + our_totals[self._channel_set]
+        common = np.bincount(self._group, np.minimum(theirs, ours[self._ap]), groups)
+        return np.asarray(1 - 2 * common / np.maximum(totals, 1), dtype=np.float64)
+
+
+def _loudness(rssi: NDArray[np.float32]) -> NDArray[np.float64]:
+    return np.maximum(rssi.astype(np.float64) - FLOOR_DBM, 0) ** POWER
