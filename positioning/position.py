@@ -37,6 +37,7 @@ class Position(Struct, omit_defaults=True, kw_only=True, gc=False, tag="position
     lat: float | None = None  # WGS 84 degrees, in an anchored place
     lon: float | None = None
     radius: float | None = None  # metres; holds the true position 9 times in 10
+    covariance: tuple[float, float, float] | None = None  # of x and y, as xx, xy and yy in m²
     confidence: float | None = None  # probability of the room, or of the cell where there are no rooms
     scans: int | None = None  # how many scans it rests on
     aps: int | None = None  # how many surveyed APs they heard
