@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from wifiloc.agent.client.blocking import Client, NoAnswer, NoDaemon
 
 __all__ = ["AsyncClient", "Client", "NoAnswer", "NoDaemon"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> object:

@@ -16,26 +16,36 @@ class Locator:
         self.model: Model | None = None
         self.track: Track | None = None
         self.problem: str | None = None  # why there is no model
+        self.refused: str | None = None  # why the file on disk is not the model in use
         self._path = path
         self._seen: object = None
 
     def refresh(self) -> bool:
-        """Load the model if its file changed, and say whether it did."""
+        """Load the model if its file changed, and say whether the model in use did.
+
+        A file that cannot be used, such as one that is still being copied, leaves a good model in use.
+        A removed file does not: removing it is how a user makes the device forget the site.
+        """
+        removed = False
         try:
             file = self._path.stat()
             seen: object = file.st_ino, file.st_ctime_ns, file.st_size
         except OSError as error:
-            seen = error.errno
+            seen, removed = error.errno, isinstance(error, FileNotFoundError)
         if seen == self._seen:
             return False
         self._seen = seen
-        self.model = self.track = self.problem = None  # first, so that two models never take memory at once
         try:
-            self.model = Model.load(self._path)
+            model = Model.load(self._path)
         except WifilocError as error:
+            if str(error) not in (self.problem, self.refused):
+                log.warning("%s", error)
+            if self.model and not removed:
+                self.refused = str(error)
+                return False
+            self.model = self.track = self.refused = None
             self.problem = str(error)
-            log.warning("%s", error)
-        else:
-            self.track = self.model.track()
-            log.info("using a %s model of %d cells", self.model.summary.method, self.model.summary.cells)
+            return True
+        self.model, self.track, self.problem, self.refused = model, model.track(), None, None
+        log.info("using the %s model %s, of %d cells", model.summary.method, model.summary.id, model.summary.cells)
         return True

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import time
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
 from wifiloc.positioning.cleaning import NONE
 from wifiloc.positioning.errors import NoModel
 from wifiloc.positioning.geo import Anchor
+from wifiloc.positioning.limits import MAX_TIME_S
 from wifiloc.positioning.site.folder import Site
 
 MODEL_FORMAT = 1  # raise it when saved arrays change their meaning: an older model is then rebuilt, not misread
@@ -36,19 +38,27 @@ class Expected(Struct, omit_defaults=True, kw_only=True):
 
 class Summary(Struct, kw_only=True):
     format: int = MODEL_FORMAT
+    id: str = ""  # names this training run, the same on every device that has a copy
+    site: str | None = None  # the id of the survey that it was trained on; format 1 has none
     method: str
     params: dict[str, Any] = field(default_factory=dict)
     cleaning: str = NONE
     cleaning_params: dict[str, Any] = field(default_factory=dict)
     self_calibrated: bool = True  # the method gives its own radius and confidence; otherwise `expected` does
     revision: int = 0  # of the survey that it was trained on
-    trained: float  # Unix time
+    trained: Annotated[float, Meta(ge=0, le=MAX_TIME_S)]  # Unix time
     scans: int
     cells: int
     aps: int
     expected: Expected | None = None
     ignored: dict[str, str] = field(default_factory=dict)
     anchors: dict[str, Anchor] = field(default_factory=dict)  # by place
+
+    def __post_init__(self) -> None:
+        # It comes from fields that every format has. The date lets people see which of two models is newer.
+        if not self.id:
+            checksum = zlib.crc32(f"{self.trained!r} {self.method} {self.scans} {self.aps}".encode())
+            self.id = f"{time.strftime('%Y%m%d', time.gmtime(self.trained))}-{checksum:08x}"
 
 
 class _Format(Struct):

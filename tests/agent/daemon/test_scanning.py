@@ -218,8 +218,29 @@ def test_without_a_model_it_leaves_the_radio_alone_until_one_is_trained(site, bu
             add_scans(store, building.survey())
         train(site)
         assert await world.seconds_until(lambda: world.shown.room == "lobby") < 10
-        site.model_path.write_bytes(b"damaged")
+        site.model_path.unlink()
         await world.seconds_until(lambda: world.shown.state == "no-model")
         assert "wifiloc train" in world.shown.reason
+
+    world.run(story)
+
+
+def test_a_good_model_stays_in_use_while_another_is_copied_over_it(surveyed, building):
+    world = World(building)
+    train(surveyed)
+    second = surveyed.model_path.read_bytes()
+    in_use = train(surveyed).model.summary.trained
+
+    async def story():
+        await world.seconds_until(lambda: world.shown and world.shown.room == "lobby")
+        world.positions.clear()
+        half = len(second) // 2
+        for content in (b"", second[:half], second[:half] + bytes(200) + second[half + 200 :]):
+            surveyed.model_path.write_bytes(content)
+            await asyncio.sleep(30)
+            assert world.daemon.status().model_trained == in_use
+        assert {position.state for position in world.positions} == {"fix"}
+        surveyed.model_path.write_bytes(second)
+        await world.seconds_until(lambda: world.daemon.status().model_trained < in_use)
 
     world.run(story)
