@@ -41,12 +41,17 @@ class Trial:
         firsts = np.flatnonzero((rank % size == 0) & (rank + size <= np.bincount(stay)[stay[order]]))
         if len(firsts) > most:
             firsts = np.sort(np.random.default_rng(0).choice(firsts, most, replace=False))
-        return [self._case(order[first : first + size].tolist()) for first in firsts]
+        groups = (order[first : first + size].tolist() for first in firsts)
+        return [
+            Case([scan_of(tested, row) for row in rows], truth_of(tested, rows[0]), int(self.rows[rows[0]]))
+            for rows in groups
+        ]
 
-    def _case(self, rows: list[int]) -> Case:
-        cell, (x, y) = self.tested.cells[self.tested.cell[rows[0]]], self.tested.xy[rows[0]].tolist()
-        truth = cell if cell.x is None else replace(cell, x=x, y=y)
-        return Case([scan_of(self.tested, row) for row in rows], truth, int(self.rows[rows[0]]))
+
+def truth_of(survey: Survey, row: int) -> Cell:
+    """A scan's cell, with the coordinates of the scan itself."""
+    cell, (x, y) = survey.cells[survey.cell[row]], survey.xy[row].tolist()
+    return cell if cell.x is None else replace(cell, x=x, y=y)
 
 
 def scan_of(survey: Survey, row: int) -> Scan:
