@@ -38,6 +38,7 @@ class Status(Struct, kw_only=True, omit_defaults=True, tag="status"):
     model_trained: float | None = None  # Unix time
     health: MapHealth | None = None
     outputs: dict[str, str] = field(default_factory=dict)
+    failing_outputs: list[str] = field(default_factory=list)
     position: Position | None = None
 
 

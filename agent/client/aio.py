@@ -11,10 +11,10 @@ from typing import Self
 from wifiloc.agent.client.connection import (
     READ_BYTES,
     RECONNECT_S,
+    Answer,
     Conversation,
     Interrupted,
     NoDaemon,
-    Wanted,
     seconds_until,
 )
 from wifiloc.agent.protocol import Message, Request, Status
@@ -49,7 +49,7 @@ class AsyncClient(Conversation):
                 except Interrupted as error:
                     if isinstance(error, NoDaemon) and not self.reconnect:
                         return
-                    if notice := self._instead(error):
+                    if notice := self._outage_notice(error):
                         yield notice
                     if self._socket is None:
                         await asyncio.sleep(RECONNECT_S)
@@ -67,7 +67,7 @@ class AsyncClient(Conversation):
             client._send(Request("status"))
             return await client._answer(Status)
 
-    async def _answer(self, kind: type[Wanted]) -> Wanted:
+    async def _answer(self, kind: type[Answer]) -> Answer:
         deadline = time.monotonic() + self.timeout
         while not isinstance(message := await self._read(deadline), kind):
             pass

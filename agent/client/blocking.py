@@ -11,11 +11,11 @@ from typing import Self
 from wifiloc.agent.client.connection import (
     READ_BYTES,
     RECONNECT_S,
+    Answer,
     Conversation,
     Interrupted,
     NoAnswer,
     NoDaemon,
-    Wanted,
     seconds_until,
 )
 from wifiloc.agent.protocol import Message, Request, Status
@@ -59,7 +59,7 @@ class Client(Conversation):
                         return
                     if isinstance(error, NoDaemon) and not self.reconnect:
                         return
-                    if notice := self._instead(error):
+                    if notice := self._outage_notice(error):
                         yield notice
                     if self._socket is None:
                         time.sleep(min(RECONNECT_S, max(end - time.monotonic(), 0)))
@@ -98,7 +98,7 @@ class Client(Conversation):
                 yield (message := self._read(time.monotonic() + valid_for + silence))
                 valid_for = (message.valid_for or 0) if isinstance(message, Position) else valid_for
 
-    def _answer(self, kind: type[Wanted]) -> Wanted:
+    def _answer(self, kind: type[Answer]) -> Answer:
         deadline = time.monotonic() + self.timeout
         while not isinstance(message := self._read(deadline), kind):
             pass

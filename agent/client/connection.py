@@ -25,7 +25,7 @@ READ_BYTES = 1 << 16
 MAX_LINE_BYTES = 4 << 20  # four times the largest scan
 KNOWN_TYPES = {kind.__struct_config__.tag for kind in get_args(Message)}
 
-Wanted = TypeVar("Wanted", Position, Status)
+Answer = TypeVar("Answer", Position, Status)
 
 
 class Interrupted(WifilocError):
@@ -67,7 +67,7 @@ class Conversation:
         self._socket: socket.socket | None = None
         self._unread = bytearray()
         self._overdue = math.inf  # when the last position must have been replaced
-        self._told_down = False
+        self._outage_reported = False
 
     def close(self) -> None:
         if self._socket:
@@ -135,15 +135,15 @@ class Conversation:
 
     def _noted(self, position: Position) -> Position:
         lasts = math.inf if position.valid_for is None else position.valid_for + OVERDUE_S
-        self._overdue, self._told_down = time.monotonic() + lasts, False
+        self._overdue, self._outage_reported = time.monotonic() + lasts, False
         return position
 
-    def _instead(self, error: Interrupted) -> Position | None:
-        """What takes the last position's place, once for each outage."""
+    def _outage_notice(self, error: Interrupted) -> Position | None:
+        """A `stale` position to replace the last one, once for each outage."""
         if not (self.reconnect or isinstance(error, NoAnswer)):
             raise error
-        told, self._told_down, self._overdue = self._told_down, True, math.inf
-        return None if told else Position.lacking("stale", str(error))
+        reported, self._outage_reported, self._overdue = self._outage_reported, True, math.inf
+        return None if reported else Position.lacking("stale", str(error))
 
     @contextmanager
     def _talking(self) -> Iterator[socket.socket]:
@@ -166,8 +166,8 @@ class Conversation:
     def _stopped(self) -> NoDaemon:
         return NoDaemon(f"the daemon at {self.path} stopped")
 
-    def _foreign(self, sign: str) -> WifilocError:
-        return WifilocError(f"{self.path} does not speak wifiloc's protocol: {sign}")
+    def _foreign(self, evidence: str) -> WifilocError:
+        return WifilocError(f"{self.path} does not speak wifiloc's protocol: {evidence}")
 
 
 def seconds_until(deadline: float) -> float | None:

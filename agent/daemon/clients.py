@@ -18,7 +18,7 @@ from wifiloc.positioning.scan import Scan
 
 MAX_CLIENTS = 512  # half of the usual limit on open files
 MAX_BACKLOG_BYTES = 32 << 10  # on top of the kernel's buffer, which holds some 250 positions
-FAREWELL_WAIT_S = 1.0  # for clients to take their last positions
+SHUTDOWN_WAIT_S = 1.0  # for clients to take their last positions
 
 
 class Clients:
@@ -33,7 +33,7 @@ class Clients:
         return any(client.wants_sweeps_since is not None for client in self.connections)
 
     def send_sweep(self, scan: Scan, began: float) -> None:
-        """One that began before a client asked may have been heard on the way to the cell."""
+        """A sweep that began before a client asked may have been heard on the way to the cell."""
         asked = [c for c in self.connections if c.wants_sweeps_since is not None and c.wants_sweeps_since <= began]
         text = protocol.line(Sweep(scan)) if asked else b""
         for client in asked:
@@ -48,7 +48,7 @@ class Clients:
         for client in clients:
             client.transport.close()
         if clients:
-            await asyncio.wait([client.gone for client in clients], timeout=FAREWELL_WAIT_S)
+            await asyncio.wait([client.gone for client in clients], timeout=SHUTDOWN_WAIT_S)
         for client in list(self.connections):
             client.transport.abort()
 

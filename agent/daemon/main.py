@@ -94,6 +94,7 @@ class Daemon:
             model_trained=model.summary.trained if model else None,
             health=track.health() if track else None,
             outputs=self._outputs.states,
+            failing_outputs=self._outputs.failing,
             position=self.board.current(),
         )
 
@@ -110,4 +111,7 @@ class Daemon:
 
     def _tell_supervisor(self, position: Position, _: Position) -> None:
         # Anyone can read a unit's status, so it must not even say whether the device is at home.
-        self._supervisor.status("locating" if position.valid_for else f"{position.state}: {position.reason}")
+        if position.valid_for:
+            self._supervisor.status("locating")
+        else:
+            self._supervisor.status(position.state, position.reason)

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 class Supervisor:
     def __init__(self) -> None:
         self._systemd = None
-        self._status = ""
+        self._state = self._status = ""
         if "NOTIFY_SOCKET" in os.environ or os.environ.get("LISTEN_PID") == str(os.getpid()):
             try:
                 from systemd import daemon
@@ -42,15 +42,14 @@ class Supervisor:
         """The scan loop calls this at least once a minute."""
         self._notify("WATCHDOG=1")
 
-    def status(self, text: str) -> None:
-        """`text` is a state, and perhaps a colon and its reason. Each new state is also a journal entry."""
-        if text == self._status:
-            return
-        state, before = text.partition(":")[0], self._status.partition(":")[0]
-        self._status = text
-        self._notify(f"STATUS={' '.join(text.split())}")
-        if state != before and self._has_journal:
+    def status(self, state: str, reason: str | None = None) -> None:
+        """Each new state is also a journal entry."""
+        text = f"{state}: {' '.join(reason.split())}" if reason else state
+        if text != self._status:
+            self._notify(f"STATUS={text}")
+        if state != self._state and self._has_journal:
             log.info("state: %s", state, extra={"WIFILOC_STATE": state})
+        self._state, self._status = state, text
 
     def stopping(self) -> None:
         self._notify("STOPPING=1")

@@ -15,7 +15,8 @@ def check_broker(patient: Patient) -> Iterator[Finding]:
 
 
 def check_running(patient: Patient) -> Iterator[Finding]:
-    """Only the daemon has the service's password and its sandbox, so its own word counts too."""
+    """The daemon's own report matters too: it has the service's password, and runs in its sandbox."""
     if isinstance(patient.daemon, tuple):
-        for name, state in patient.daemon[1].outputs.items():
-            yield (failure if state.startswith("failing") else ok)(f"{name}: {state}")
+        _, status = patient.daemon
+        for name, state in status.outputs.items():
+            yield (failure if name in status.failing_outputs else ok)(f"{name}: {state}")

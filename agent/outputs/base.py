@@ -25,8 +25,8 @@ log = logging.getLogger(__name__)
 FIRST_RETRY_S = 1.0
 LONGEST_RETRY_S = 30.0  # a laptop that comes home is seen within this
 STEADY_S = 60.0  # an output that ran this long was working, so its pauses start afresh
-FAREWELL_S = 0.2  # to tell readers that the daemon stops; a working output needs a millisecond
-FAREWELL_POLL_S = 0.005
+SHUTDOWN_WAIT_S = 0.2  # to tell readers that the daemon stops; a working output needs a millisecond
+SHUTDOWN_POLL_S = 0.005
 NOT_LIVE = "off, because these positions are replayed or simulated: `allow_replay = true` under [{}] sends them"
 
 
@@ -45,6 +45,10 @@ class Outputs:
         """A line for each, for `status`."""
         return {feed.name: feed.state for feed in self._feeds}
 
+    @property
+    def failing(self) -> list[str]:
+        return [feed.name for feed in self._feeds if feed.failing]
+
     async def run(self) -> None:
         """Until cancelled; it never raises."""
         threads = []
@@ -52,7 +56,7 @@ class Outputs:
             if self._live or getattr(self._settings, feed.name).allow_replay:
                 threads.append(threading.Thread(target=self._keep_running, args=[feed], name=feed.name, daemon=True))
             else:
-                feed.report(NOT_LIVE.format(feed.name), logging.WARNING)
+                feed.report(NOT_LIVE.format(feed.name))
         if not threads:
             return
         if position := self._board.current():
@@ -66,9 +70,9 @@ class Outputs:
             self._board.listeners.remove(self._post)
             for feed in self._feeds:
                 feed.close()
-            deadline = time.monotonic() + FAREWELL_S
+            deadline = time.monotonic() + SHUTDOWN_WAIT_S
             while any(thread.is_alive() for thread in threads) and time.monotonic() < deadline:
-                await asyncio.sleep(FAREWELL_POLL_S)
+                await asyncio.sleep(SHUTDOWN_POLL_S)
 
     def _post(self, position: Position, _: Position) -> None:
         if (model := self._model()) is None:
@@ -80,17 +84,18 @@ class Outputs:
             feed.post(position)
 
     def _keep_running(self, feed: Feed) -> None:
-        pause = FIRST_RETRY_S
+        pause, bugs = FIRST_RETRY_S, set()
         while not feed.closed:
             began = time.monotonic()
             try:
                 import_module(f"{__package__}.{feed.name}").run(self._settings, feed)
             except (WifilocError, OSError) as error:
-                feed.report(f"failing: {error}", logging.WARNING)
+                feed.report(str(error), failing=True)
             except Exception as error:
-                if (state := f"failing: {type(error).__name__}: {error}") != feed.state:
+                if type(error) not in bugs:
+                    bugs.add(type(error))
                     log.exception("%s has a bug", feed.name)
-                feed.report(state, logging.ERROR)
+                feed.report(f"{type(error).__name__}: {error}", failing=True)
             if time.monotonic() - began > STEADY_S:
                 pause = FIRST_RETRY_S
             again = time.monotonic() + pause

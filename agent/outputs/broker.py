@@ -26,6 +26,8 @@ MAX_IN_FLIGHT = 10  # the least that common brokers accept
 MAX_PASSWORD_BYTES = 65535  # MQTT's limit
 BRIEF_S = 60.0  # a connection that is cut this soon was probably cut on purpose
 
+BAD_LOGIN, NOT_AUTHORIZED, SESSION_TAKEN_OVER = 0x86, 0x87, 0x8E  # MQTT 5's reason codes
+
 Wait = Callable[[float, Collection[socket.socket], Collection[socket.socket]], object]
 
 
@@ -90,14 +92,14 @@ class Broker:
         self.denied: dict[str, str] = {}  # why, for each topic whose last message the broker turned down
         self._settings, self._wait = settings, wait
         self._unanswered: dict[int, str] = {}
-        self._greeting: ReasonCode | None = None
-        self._farewell: ReasonCode | None = None
+        self._connack: ReasonCode | None = None
+        self._cut_reason: ReasonCode | None = None
         self._began = time.monotonic()
         self._client = paho.Client(CallbackAPIVersion.VERSION2, client_id, protocol=paho.MQTTv5)
         self._client.connect_timeout = ANSWER_WAIT_S
         self._client.max_inflight_messages = MAX_IN_FLIGHT
-        self._client.on_connect = lambda client, data, flags, reason, more: setattr(self, "_greeting", reason)
-        self._client.on_disconnect = lambda client, data, flags, reason, more: setattr(self, "_farewell", reason)
+        self._client.on_connect = lambda client, data, flags, reason, more: setattr(self, "_connack", reason)
+        self._client.on_disconnect = lambda client, data, flags, reason, more: setattr(self, "_cut_reason", reason)
         self._client.on_publish = lambda client, data, number, reason, more: self._answered(number, reason)
         self._client.on_message = lambda client, data, message: self.received.append((message.payload, message.retain))
 
@@ -131,7 +133,7 @@ class Broker:
             self._client.connect(settings.host, self.port, KEEPALIVE_S, properties=limits)
         except (OSError, UnicodeError) as error:
             raise WifilocError(f"{self.address}: {self._unreachable(error)}") from None
-        self._until(lambda: self._greeting is not None)
+        self._until(lambda: self._connack is not None)
         self._socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     def subscribe(self, topic: str) -> None:
@@ -191,16 +193,16 @@ class Broker:
         return f"{cause.lower()}: check that the broker runs there{without_tls}"
 
     def _lost(self) -> WifilocError:
-        if self._greeting is None:
+        if self._connack is None:
             hint = "does it ask for a `cert_file`?" if self.tls else "if it expects TLS, set `tls = true`"
             return WifilocError(f"{self.address} hung up without a greeting: {hint}")
-        if self._greeting.is_failure:
-            reason = str(self._greeting).lower()
-            if reason not in ("not authorized", "bad user name or password"):
+        if self._connack.is_failure:
+            reason = str(self._connack).lower()
+            if self._connack not in (BAD_LOGIN, NOT_AUTHORIZED):
                 return WifilocError(f"{self.address} refused the connection ({reason}); wifiloc speaks MQTT 5")
             source = password_path(self._settings) or f"`password_file` or the systemd credential {CREDENTIAL}"
             return LoginRefused(f"{self.address} refused the login: check `username`, and the password in {source}")
-        if self._farewell == "Session taken over" or time.monotonic() - self._began < BRIEF_S:
+        if self._cut_reason == SESSION_TAKEN_OVER or time.monotonic() - self._began < BRIEF_S:
             return WifilocError(
                 f"{self.address} cut the connection; if that repeats, another device has this one's name: set `device`"
             )

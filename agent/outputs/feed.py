@@ -34,22 +34,23 @@ class Feed:
     def __init__(self, name: str) -> None:
         self.name = name
         self.state = "starting"
+        self.failing = False
         self.surveyed: Surveyed | None = None  # None without a model
         self.closed = False
         self._clock = Clock()
         self._expired = Position.lacking("stale", "the last position has expired")
         self._latest = Position.lacking("stale", "waiting for the first scan"), math.inf
-        self._bell = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
-        weakref.finalize(self, os.close, self._bell).atexit = False  # a hung thread may outlive the daemon
+        self._wakeup = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
+        weakref.finalize(self, os.close, self._wakeup).atexit = False  # a hung thread may outlive the daemon
 
     def post(self, position: Position) -> None:
         self._latest = position, math.inf if position.valid_for is None else self._clock.now() + position.valid_for
-        os.eventfd_write(self._bell, 1)
+        os.eventfd_write(self._wakeup, 1)
 
     def close(self) -> None:
         self._latest = Position.lacking("stale", "the daemon stopped"), math.inf
         self.closed = True
-        os.eventfd_write(self._bell, 1)
+        os.eventfd_write(self._wakeup, 1)
 
     def latest(self) -> Position:
         """The same object until there is news. After a suspend, this thread may wake before the daemon does."""
@@ -61,16 +62,17 @@ class Feed:
     ) -> list[socket.socket]:
         """Until there is news, a socket is ready or the time is up. Returns those of `read` that are ready."""
         poll = select.poll()
-        poll.register(self._bell, select.POLLIN)
+        poll.register(self._wakeup, select.POLLIN)
         for one in {*read, *write}:
             poll.register(one, (select.POLLIN if one in read else 0) | (select.POLLOUT if one in write else 0))
         ready = {number for number, events in poll.poll(max(seconds, 0) * 1000) if events != select.POLLOUT}
-        if self._bell in ready:
-            os.eventfd_read(self._bell)
+        if self._wakeup in ready:
+            os.eventfd_read(self._wakeup)
         return [one for one in read if one.fileno() in ready]
 
-    def report(self, state: str, level: int = logging.INFO) -> None:
+    def report(self, state: str, *, failing: bool = False) -> None:
         """One line for `status`, logged when it changes. It must not say where the device is."""
+        state = f"failing: {state}" if failing else state
         if state != self.state:
-            self.state = state
-            log.log(level, "%s: %s", self.name, plain(state))
+            self.state, self.failing = state, failing
+            log.log(logging.WARNING if failing else logging.INFO, "%s: %s", self.name, plain(state))

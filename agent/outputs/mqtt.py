@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import math
 import secrets
 import select
@@ -27,7 +26,7 @@ MAX_TOPIC_CHARS = 256
 
 
 class DeadBand:
-    """Holds on to a position until another differs from it in earnest."""
+    """Keeps the published position until a new one differs from it by more than jitter."""
 
     def __init__(self, metres: float) -> None:
         self.shown = Position.lacking("stale", "waiting for a position")
@@ -92,7 +91,7 @@ def run(settings: Settings, feed: Feed) -> None:
                 broker.leave()
                 return
             if broker.denied:
-                feed.report(f"failing: {_denial(broker)}", logging.WARNING)
+                feed.report(_denial(broker), failing=True)
             else:
                 feed.report(f"publishing {tree}/# to {broker}")
             broker.step(TICK_S)
