@@ -6,6 +6,7 @@ from typing import Any
 
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.site.anchors import anchors_of
+from wifiloc.positioning.site.queries import scans_per_cell
 from wifiloc.positioning.site.store import Store
 
 
@@ -14,7 +15,7 @@ def cells_geojson(store: Store, place: str | None) -> dict[str, Any]:
     with store.reading():
         cells = {row: cell for row, cell in store.cells().items() if place in (None, cell.place)}
         anchors = anchors_of(store)
-        scans = dict(store.db.execute("SELECT cell, count(*) FROM scans WHERE NOT removed GROUP BY cell"))
+        scans = scans_per_cell(store)
     if not cells:
         raise WifilocError("the site has no cells" if place is None else f"the site has no place named {place}")
     features = []

@@ -21,7 +21,6 @@ from wifiloc.scanners.formats.degrees import Extent
 from wifiloc.scanners.formats.site import site_at
 from wifiloc.scanners.formats.source import STDIN, blaming, where
 
-CACHE_KIB = 16_384  # holds the index of a campus's scan ids, which an import visits at random
 SCANS_PER_STEP = 500  # of the progress bar, which is slower to draw than a scan is to store
 
 
@@ -46,7 +45,6 @@ class Import:
         for file in files:
             file.fetch()  # before the survey is locked: the pipe may be slow, or come from this very site
         with Store.open(self.site, create=True) as store, store.writing(outdates_model=False):
-            store.db.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
             return [self._add(store, file) for file in files]
 
     def _add(self, store: Store, file: ScanFile) -> Outcome:

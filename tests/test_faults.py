@@ -14,10 +14,13 @@ import zipfile
 from collections import Counter
 from contextlib import closing
 
+import pytest
 from msgspec.structs import replace
 
 from wifiloc.positioning import WifilocError, load_model
 from wifiloc.positioning.dataset.survey import Survey
+from wifiloc.positioning.scan import Scan
+from wifiloc.positioning.site.export import scans_of
 from wifiloc.positioning.site.store import Store
 from wifiloc.scanners.simulated import Spot
 
@@ -243,3 +246,15 @@ def test_a_reading_of_nan_from_a_program_is_no_reading(surveyed, building):
     for position in (track.update(scan), track.update(building.scan(LOBBY))):
         assert position.room == "lobby"
         assert b"null" not in position.to_json()
+
+
+def test_a_new_field_of_a_scan_or_a_bug_is_not_taken_for_damage(surveyed, monkeypatch):
+    class Wider(Scan, kw_only=True):
+        heading: float | None = None
+
+    monkeypatch.setattr("wifiloc.positioning.site.store.Scan", Wider)
+    skipped = Counter()
+    assert (len(list(scans_of(surveyed, skipped))), skipped) == (256, {})
+    monkeypatch.setattr("wifiloc.positioning.site.store.Reading", lambda: None)
+    with pytest.raises(TypeError):
+        list(scans_of(surveyed, skipped))

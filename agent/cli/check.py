@@ -113,7 +113,7 @@ def check(
 
 def _take_scans(store: Store, wanted: Wanted, cell: Cell, number: int) -> list[Scan]:
     """Scans that the site does not have yet or, from a recording that has no others, some that it has."""
-    from wifiloc.positioning.surveying.checks import is_stored
+    from wifiloc.positioning.site.queries import is_stored
     from wifiloc.positioning.surveying.scan_faults import RadioWatch
 
     allowed = current_settings().allow_nomap

@@ -141,7 +141,7 @@ def _read_test(path: Path, store: Store) -> tuple[Survey, int]:
     """And how many of its scans the survey has too."""
     from wifiloc.positioning.dataset.survey import Survey
     from wifiloc.positioning.errors import BadInput, NoSurvey
-    from wifiloc.positioning.evaluation.plan import count_shared
+    from wifiloc.positioning.site.queries import count_trained_on
     from wifiloc.scanners.formats import ScanFile
 
     scans = []
@@ -150,7 +150,7 @@ def _read_test(path: Path, store: Store) -> tuple[Survey, int]:
             raise BadInput(f"{file.where}: the scan has neither a cell nor coordinates to test against")
         scans.append(scan)
     try:
-        return Survey.from_scans(scans), count_shared(store, scans)
+        return Survey.from_scans(scans), count_trained_on(store, scans)
     except NoSurvey:
         raise BadInput(f"{path} has no scans with fresh readings") from None
 

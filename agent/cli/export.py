@@ -30,9 +30,9 @@ def export(place: str | None, kind: str) -> None:
       wifiloc export > survey.jsonl
       wifiloc export --format csv --place office > office.csv
     """
+    from wifiloc.positioning.site.export import scans_of
     from wifiloc.positioning.site.names import spelled_as
     from wifiloc.positioning.site.store import HOW_TO_START, Store
-    from wifiloc.scanners.formats.site import scans_of
 
     site = current_site()
     with Store.open(site) as store:

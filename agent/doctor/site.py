@@ -8,6 +8,7 @@ from contextlib import suppress
 from wifiloc.agent.doctor.base import Finding, Patient, failure, note, ok
 from wifiloc.agent.text import count
 from wifiloc.positioning.errors import NoSurvey, WifilocError
+from wifiloc.positioning.site.queries import first_damage
 from wifiloc.positioning.site.store import HOW_TO_START, Store
 
 
@@ -15,9 +16,9 @@ def check_survey(patient: Patient) -> Iterator[Finding]:
     if not patient.site_is_open:
         return
     with suppress(NoSurvey), Store.open(patient.site) as store:
-        if (damage := store.db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+        if damage := first_damage(store):
             yield failure(
-                f"{patient.site.survey_path} is damaged ({' '.join(damage.split())})",
+                f"{patient.site.survey_path} is damaged ({damage})",
                 "restore it from a backup, or save what is left with `wifiloc export`",
             )
             return

@@ -5,6 +5,7 @@ from __future__ import annotations
 from wifiloc.positioning.errors import NoModel
 from wifiloc.positioning.model.model import Model
 from wifiloc.positioning.site.folder import Site
+from wifiloc.positioning.site.queries import ever_held, has_scans_to_train_on
 from wifiloc.positioning.site.store import Store
 
 BORROWED = (
@@ -20,15 +21,14 @@ def model_is_borrowed(site: Site) -> bool:
     except NoModel:
         return False
     with Store.open(site) as store:
-        (scans,) = store.db.execute("SELECT count(*) FROM scans").fetchone()
-        names = set(store.db.execute("SELECT place, name FROM cells"))  # removed and renamed ones too
+        scans, names = ever_held(store)
     return model.summary.scans > scans or any((cell.place, cell.name) not in names for cell in model.cells)
 
 
 def drop_emptied_model(site: Site) -> bool:
     """Remove the model if every scan that it was trained on has been removed, and say whether."""
     with Store.open(site) as store, site.lock("train"):
-        if store.db.execute("SELECT 1 FROM scans WHERE NOT (removed OR pending)").fetchone():
+        if has_scans_to_train_on(store):
             return False
         if not site.model_path.exists() or model_is_borrowed(site):
             return False

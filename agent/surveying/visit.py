@@ -13,6 +13,7 @@ from wifiloc.positioning.errors import NoSurvey
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.intake import add_scans, labelled
+from wifiloc.positioning.site.queries import last_scan
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.site.undo import undoable
 from wifiloc.positioning.surveying.scan_faults import PATIENCE_SCANS, RadioWatch
@@ -46,9 +47,9 @@ def survey_cell(
     visit, kept, enough = new_visit(), 0, Enough(cell)
     with Store.open(Site(settings.site), create=True) as store:
         radio = RadioWatch(live=live)
-        for last in list(store.scans("seq = (SELECT max(seq) FROM scans WHERE device = ?)", settings.device)):
-            if (last.place or UNNAMED_PLACE, last.cell) != (cell.place, cell.name):
-                radio.moved_since(last)
+        last = last_scan(store, settings.device)
+        if last and (last.place or UNNAMED_PLACE, last.cell) != (cell.place, cell.name):
+            radio.moved_since(last)
         doubt = _Doubt(store, cell)
         for heard in scans if live else _first_lap(scans):
             scan = heard.without_opted_out(settings.allow_nomap)

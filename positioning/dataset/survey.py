@@ -17,7 +17,8 @@ from wifiloc.positioning.errors import NoSurvey
 from wifiloc.positioning.scan import Scan, oldest_fresh_age
 from wifiloc.positioning.site import schema
 from wifiloc.positioning.site.intake import add_scans
-from wifiloc.positioning.site.store import HOW_TO_START, Beacons, Store, channels_of
+from wifiloc.positioning.site.queries import TrainingRow, training_rows
+from wifiloc.positioning.site.store import HOW_TO_START, Beacons, Damaged, Store, channels_of
 
 Numbers = NDArray[np.int32]
 
@@ -94,21 +95,19 @@ class Survey:
             return Survey.load(store)
 
     @staticmethod
-    def load(store: Store, where: str = "NOT removed AND NOT pending") -> Survey:
-        """The scans to train on. `where` is SQL over `scans`."""
-        with store.reading(), store.decoding():
-            rows = store.db.execute(
-                f"""SELECT cell, x, y, visit, kind IS 'check', device, channels, time, duration, readings
-                    FROM scans WHERE {where} ORDER BY seq"""
-            ).fetchall()
-            return Survey._from_rows(rows, store.cells(), store.beacons())
+    def load(store: Store, latest_per_cell: int | None = None) -> Survey:
+        """The scans to train on: all of them, or the last few of each cell."""
+        with store.reading():
+            return Survey._from_rows(training_rows(store, latest_per_cell), store.cells(), store.beacons())
 
     @staticmethod
-    def _from_rows(rows: list[Any], planned: dict[int, Cell], beacons: Beacons) -> Survey:
+    def _from_rows(rows: list[TrainingRow], planned: dict[int, Cell], beacons: Beacons) -> Survey:
         if not rows:
             raise NoSurvey(f"the survey has no scans yet: {HOW_TO_START}")
         cell_rows, x, y, visits, checks, devices, channels, times, durations, blobs = zip(*rows, strict=True)
         cell, cell_ids = _numbered(cell_rows)
+        if not planned.keys() >= set(cell_ids):
+            raise Damaged("a scan has no cell")
         cells = [planned[row] for row in cell_ids]
         own_xy = np.array([x, y], dtype=np.float64).T
         cell_xy = np.array([(one.x, one.y) for one in cells], dtype=np.float64)
@@ -116,6 +115,8 @@ class Survey:
         channel_set, channel_lists = _numbered(channels)
 
         readings = np.frombuffer(b"".join(blobs), dtype=schema.READING_FIELDS)
+        if not np.isin(readings["beacon"], list(beacons)).all():
+            raise Damaged("a reading has no AP")
         lengths = np.array([len(blob) for blob in blobs]) // schema.READING.size
         age = np.maximum(readings["age_ms"], 0).astype(np.float32) / np.float32(1000)
         fresh = age <= np.repeat(np.array([oldest_fresh_age(one) for one in durations], dtype=np.float32), lengths)
@@ -146,7 +147,7 @@ class Survey:
     def _refuse_impossible(self) -> None:
         possible = (self.rssi >= limits.WEAKEST_RSSI_DBM) & (self.rssi < 0)
         if not possible.all() or (np.abs(self.xy) > limits.MAX_COORDINATE_M).any():
-            raise ValueError("a level or a coordinate is impossible")
+            raise Damaged("a level or a coordinate is impossible")
 
 
 def _numbered(values: Iterable[Hashable]) -> tuple[Numbers, list[Any]]:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
-
-import msgspec
 
 from wifiloc.positioning.dataset.splits import split_by
 from wifiloc.positioning.dataset.survey import Survey
@@ -14,8 +12,6 @@ from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.evaluation.studies import STUDIES, Variant
 from wifiloc.positioning.methods import METHODS
 from wifiloc.positioning.model.recipe import Recipe
-from wifiloc.positioning.scan import Scan
-from wifiloc.positioning.site.store import Store
 
 ENOUGH_CELLS = 300  # further folds would cost a fit of every method each, and change little
 
@@ -39,12 +35,6 @@ def plan_trials(survey: Survey, tested: Survey | None, split: str = "auto", shar
     if split == "devices":
         caveat = "where only one device surveyed, its scans have no right answer; and later days usually do worse"
     return Plan(chosen.name, trials, chosen.optimistic, f"{caveat}; --test measures that")
-
-
-def count_shared(store: Store, scans: Iterable[Scan]) -> int:
-    ids = msgspec.json.encode([scan.id or scan.derived_id() for scan in scans]).decode()
-    query = "SELECT count(*) FROM scans WHERE NOT removed AND NOT pending AND id IN (SELECT value FROM json_each(?))"
-    return int(store.db.execute(query, (ids,)).fetchone()[0])
 
 
 def plan_variants(

@@ -112,7 +112,7 @@ class _Merge:
         newer = {id_: standing for id_, standing in theirs.items() if id_ not in ours or standing > ours[id_]}
         tally.known += sum(not standing.removed for id_, standing in theirs.items() if id_ not in newer)
         self._theirs.db.create_function("is_newer", 1, newer.__contains__)
-        for heard in self._theirs.scans("is_newer(scans.id)"):
+        for heard in self._theirs.scans_where("is_newer(scans.id)"):
             scan = replace(heard, place=self._place or heard.place)
             if cell := self._namesakes.get((scan.place or UNNAMED_PLACE, scan.cell or "")):
                 scan.cell = f"{cell.name}@{point_text(cell.x or 0, cell.y or 0)}"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sqlite3
-import struct
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import lru_cache
@@ -24,9 +23,16 @@ T = TypeVar("T")
 Beacons = dict[int, tuple[Name, Megahertz | None, Name | None]]  # BSSID, frequency and SSID by row id
 _CellRow = tuple[int, str, str, Metres | None, Metres | None, Floor | None, str | None]
 _WEAKEST_CENTI_DBM = round(limits.WEAKEST_RSSI_DBM * 100)
-_UNDECODABLE = msgspec.MsgspecError, struct.error, LookupError, TypeError, ValueError
+CACHE_KIB = 16_384  # holds the index of a campus's scan ids, which an import visits at random
 
 HOW_TO_START = "run `wifiloc survey --cell NAME` or `wifiloc import FILE`"
+
+
+class Damaged(sqlite3.DatabaseError):
+    """A row holds what wifiloc never wrote. SQLite does not notice a flipped bit inside a row."""
+
+    def __init__(self, cause: object) -> None:
+        super().__init__(f"it is damaged ({cause}): `wifiloc export` saves the sound scans")
 
 
 class Counts(NamedTuple):
@@ -60,6 +66,8 @@ class Store:
                     if not create:
                         raise NoSurvey(f"{site.folder} has no survey yet: {HOW_TO_START}")
                     store._lay_out()
+                if create:
+                    db.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
                 yield store
         except sqlite3.DatabaseError as error:
             raise WifilocError(f"{path}: {error}") from error
@@ -102,14 +110,6 @@ class Store:
         with self._transaction("DEFERRED"):
             yield
 
-    @contextmanager
-    def decoding(self) -> Iterator[None]:
-        """SQLite does not notice a flipped bit inside a row, but what reads the row may."""
-        try:
-            yield
-        except _UNDECODABLE as error:
-            raise sqlite3.DatabaseError(f"it is damaged ({error}): `wifiloc export` saves the sound scans") from error
-
     @property
     def revision(self) -> int:
         """Grows with every change that a model should be trained on."""
@@ -118,8 +118,7 @@ class Store:
     def get(self, key: str, kind: type[T]) -> T | None:
         """A setting of this site."""
         row = self.db.execute("SELECT value FROM settings WHERE key = ?", (key,)).fetchone()
-        with self.decoding():
-            return None if row is None else msgspec.json.decode(row[0], type=kind)
+        return None if row is None else from_json(row[0], kind)
 
     def put(self, key: str, value: object) -> None:
         self.db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (key, msgspec.json.encode(value).decode()))
@@ -127,8 +126,7 @@ class Store:
     def cells(self) -> dict[int, Cell]:
         """Planned and surveyed cells by row id, in the order they were made."""
         rows = self.db.execute("SELECT id, place, name, x, y, floor, room FROM cells WHERE NOT removed ORDER BY id")
-        with self.decoding():
-            return {row[0]: Cell(*row[1:]) for row in msgspec.convert(rows.fetchall(), list[_CellRow])}
+        return {row[0]: Cell(*row[1:]) for row in decoded(rows.fetchall(), list[_CellRow])}
 
     def counts(self) -> Counts:
         return Counts(
@@ -141,28 +139,28 @@ class Store:
     def beacons(self) -> Beacons:
         """Oldest first."""
         rows = self.db.execute("SELECT id, bssid, freq, ssid FROM beacons ORDER BY id")
-        with self.decoding():
-            return msgspec.convert({row[0]: row[1:] for row in rows}, Beacons)
+        return decoded({row[0]: row[1:] for row in rows}, Beacons)
 
-    def scans(
-        self, where: str = "NOT scans.removed", *values: object, damaged: Callable[[], None] | None = None
-    ) -> Iterator[Scan]:
-        """Stored scans with their labels, oldest first. `where` is SQL over `scans` and `cells`.
+    def scans(self) -> Iterator[Scan]:
+        """The survey's scans with their labels, oldest first."""
+        return self.scans_where("NOT scans.removed")
 
-        A damaged scan is an error, unless there is `damaged` to call instead.
-        """
-        with self.reading(), self.decoding():
+    def scans_where(self, where: str, *values: object, damaged: Callable[[], None] | None = None) -> Iterator[Scan]:
+        """For this folder: `where` is SQL over `scans` and `cells`. With `damaged`, a bad scan calls that instead."""
+        with self.reading():
             beacons = self.beacons()
             rows = self.db.execute(
-                f"""SELECT time, duration, device, scans.id, visit, iif(pending, 'pending', kind), nullif(place, ''),
-                           name, room, coalesce(scans.x, cells.x), coalesce(scans.y, cells.y), floor, channels, readings
-                    FROM scans JOIN cells ON cells.id = cell WHERE {where} ORDER BY seq""",
+                f"""SELECT time, duration, device, scans.id AS id, visit, iif(pending, 'pending', kind) AS visit_kind,
+                           nullif(place, '') AS place, name AS cell, room, coalesce(scans.x, cells.x) AS x,
+                           coalesce(scans.y, cells.y) AS y, floor, channels, readings
+                    FROM scans JOIN cells ON cells.id = scans.cell WHERE {where} ORDER BY seq""",
                 values,
             )
+            names = [column[0] for column in rows.description]
             for row in rows:
                 try:
-                    scan = _scan(row, beacons)
-                except _UNDECODABLE:
+                    scan = _scan(dict(zip(names, row, strict=True)), beacons)
+                except Damaged:
                     if damaged is None:
                         raise
                     damaged()
@@ -202,20 +200,33 @@ class Store:
             self.db.execute(f"PRAGMA user_version = {schema.VERSION}")
 
 
-def _scan(row: tuple[Any, ...], beacons: Beacons) -> Scan:
-    """`row` has the fields of a Scan, in their order."""
-    fields = dict(zip(Scan.__struct_fields__, row, strict=True))
-    readings, fields["aps"] = fields["aps"], []
-    fields["channels"] = channels_of(fields["channels"])
-    scan = msgspec.convert(fields, Scan)
-    for beacon, centi_dbm, age_ms in schema.READING.iter_unpack(readings):
-        bssid, freq, ssid = beacons[beacon]
-        if not (_WEAKEST_CENTI_DBM <= centi_dbm < 0 and age_ms >= schema.NO_AGE):
-            raise ValueError("a reading is impossible")
-        scan.aps.append(Reading(bssid, centi_dbm / 100, freq, ssid, None if age_ms == schema.NO_AGE else age_ms / 1000))
-    return scan
+def decoded(stored: object, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(stored, kind, builtin_types=[bytes])
+    except msgspec.ValidationError as error:
+        raise Damaged(error) from error
+
+
+def from_json(stored: object, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(decoded(stored, str), type=kind)
+    except msgspec.DecodeError as error:
+        raise Damaged(error) from error
 
 
 @lru_cache(maxsize=64)
 def channels_of(text: str | None) -> tuple[int, ...] | None:
-    return None if text is None else msgspec.json.decode(text, type=tuple[int, ...])
+    return None if text is None else from_json(text, tuple[int, ...])
+
+
+def _scan(columns: dict[str, Any], beacons: Beacons) -> Scan:
+    readings = columns.pop("readings")
+    scan = decoded(columns | {"aps": [], "channels": channels_of(columns["channels"])}, Scan)
+    if not isinstance(readings, bytes) or len(readings) % schema.READING.size:
+        raise Damaged("a reading is cut short")
+    for beacon, centi_dbm, age_ms in schema.READING.iter_unpack(readings):
+        if not (beacon in beacons and _WEAKEST_CENTI_DBM <= centi_dbm < 0 and age_ms >= schema.NO_AGE):
+            raise Damaged("a reading is impossible")
+        bssid, freq, ssid = beacons[beacon]
+        scan.aps.append(Reading(bssid, centi_dbm / 100, freq, ssid, None if age_ms == schema.NO_AGE else age_ms / 1000))
+    return scan

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 import secrets
 import time
@@ -17,6 +16,7 @@ from wifiloc.positioning.position import Position
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site.intake import add_scans, labelled
 from wifiloc.positioning.site.keys import CHECKS_SETTING, THRESHOLD_SETTING
+from wifiloc.positioning.site.queries import accept_pending, pending_visits
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.site.undo import undoable
 
@@ -70,10 +70,6 @@ def set_threshold(store: Store, metres: float) -> None:
         store.put(THRESHOLD_SETTING, metres)
 
 
-def is_stored(store: Store, scan: Scan) -> bool:
-    return bool(store.db.execute("SELECT 1 FROM scans WHERE id = ?", (scan.id or scan.derived_id(),)).fetchone())
-
-
 def keep(store: Store, check: Check, scans: Sequence[Scan], allow_nomap: Collection[str] = ()) -> int:
     """Store a check with its scans, which are not trained on yet. Returns how many were new."""
     pending = [labelled(scan, check.cell, check.visit, "pending") for scan in scans]
@@ -86,10 +82,7 @@ def keep(store: Store, check: Check, scans: Sequence[Scan], allow_nomap: Collect
 
 def recent_checks(store: Store) -> list[Check]:
     """The last few that were not learned from, undone or put in another cell. Oldest first."""
-    waiting = store.db.execute(
-        """SELECT DISTINCT visit, place, name FROM scans JOIN cells ON cells.id = cell
-           WHERE pending AND NOT scans.removed"""
-    ).fetchall()
+    waiting = pending_visits(store)
     checks = store.get(CHECKS_SETTING, list[Check]) or []
     return [check for check in checks if (check.visit, check.cell.place, check.cell.name) in waiting][-RECENT_CHECKS:]
 
@@ -102,9 +95,4 @@ def calls_for_retraining(recent: Sequence[Check], threshold: float) -> bool:
 def learn(store: Store, *, doubted_too: bool = True) -> int:
     """Let training use the scans of the checks so far. Returns their number."""
     spared = [one.visit for one in store.get(CHECKS_SETTING, list[Check]) or [] if one.doubted and not doubted_too]
-    with store.writing():
-        return store.db.execute(
-            """UPDATE scans SET pending = 0
-               WHERE pending AND NOT removed AND visit NOT IN (SELECT value FROM json_each(?))""",
-            (json.dumps(spared),),
-        ).rowcount
+    return accept_pending(store, spared)

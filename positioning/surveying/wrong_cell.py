@@ -29,12 +29,7 @@ FEWEST_CELL_SCANS = 3
 
 def latest_scans(store: Store) -> Survey:
     """As much of the survey as comparing needs."""
-    (cells,) = store.db.execute("SELECT count(*) FROM cells WHERE NOT removed").fetchone()
-    each = max(COMPARED_SCANS // max(cells, 1), FEWEST_CELL_SCANS)
-    latest = (
-        f"SELECT seq FROM scans WHERE cell = cells.id AND removed = 0 AND pending = 0 ORDER BY seq DESC LIMIT {each}"
-    )
-    return Survey.load(store, f"seq IN (SELECT seq FROM cells JOIN scans ON seq IN ({latest}))")
+    return Survey.load(store, max(COMPARED_SCANS // max(len(store.cells()), 1), FEWEST_CELL_SCANS))
 
 
 class Lookalikes:

@@ -11,8 +11,6 @@ from wifiloc.positioning.site.folder import Site
 
 NAME = "wifiloc site"
 SQLITE_MAGIC = b"SQLite format 3\0"
-DAMAGED = "damaged scans"
-BATCH_SCANS = 5000
 
 
 def site_at(path: Path) -> Site | None:
@@ -30,15 +28,7 @@ def site_at(path: Path) -> Site | None:
     return site
 
 
-def scans_of(site: Site, skipped: Counter[str], place: str | None = None) -> Iterator[Scan]:
-    """Oldest first. The survey is locked only for moments, so a slow replay or pager never holds up a surveyor."""
-    from wifiloc.positioning.site.store import Store
+def scans_of(site: Site, skipped: Counter[str]) -> Iterator[Scan]:
+    from wifiloc.positioning.site import export  # other formats need no SQLite
 
-    with Store.open(site) as store:
-        last = store.db.execute("SELECT coalesce(max(seq), 0) FROM scans").fetchone()[0]
-    for start in range(0, last, BATCH_SCANS):
-        with Store.open(site) as store:
-            wanted = "seq > ? AND seq <= ? AND NOT scans.removed AND place = coalesce(?, place)"
-            end = min(start + BATCH_SCANS, last)
-            batch = list(store.scans(wanted, start, end, place, damaged=lambda: skipped.update([DAMAGED])))
-        yield from batch
+    return export.scans_of(site, skipped)

@@ -18,6 +18,7 @@ from wifiloc.positioning.errors import NoSurvey, WifilocError
 from wifiloc.positioning.site.coverage import sweep_time, unfinished
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.names import place_for
+from wifiloc.positioning.site.queries import last_surveyed
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.site.undo import last_change, undo
 from wifiloc.positioning.surveying.route import route, seconds_needed
@@ -34,7 +35,7 @@ def survey_next(place: str | None, floor: int | None, room: str | None, scans: i
             store = stack.enter_context(Store.open(Site(settings.site)))
         except NoSurvey:
             raise WifilocError(f"there is no plan yet: {HOW_TO_PLAN}") from None
-        ahead = deque(route(_chosen(store, place, floor, room, scans), _last_surveyed(store, settings.device)))
+        ahead = deque(route(_chosen(store, place, floor, room, scans), last_surveyed(store, settings.device)))
         if not ahead:
             say(f"No planned cell is left to survey; {HOW_TO_PLAN}.")
             return False
@@ -85,11 +86,3 @@ def _chosen(store: Store, place: str | None, floor: int | None, room: str | None
     cells = list(filter(is_wanted, unfinished(store, scans)))
     place = place or place_for(cells, None)
     return list(filter(is_wanted, cells))
-
-
-def _last_surveyed(store: Store, device: str) -> Cell | None:
-    """Where the user probably is: this device's last cell, or failing that anyone's."""
-    row = store.db.execute(
-        "SELECT cell FROM scans WHERE NOT removed ORDER BY device IS ? DESC, seq DESC LIMIT 1", (device,)
-    ).fetchone()
-    return store.cells()[row[0]] if row else None

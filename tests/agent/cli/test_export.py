@@ -8,11 +8,11 @@ import pytest
 
 from wifiloc.positioning.geo import Anchor
 from wifiloc.positioning.scan import Scan
+from wifiloc.positioning.site import export
 from wifiloc.positioning.site.anchors import set_anchor
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.intake import add_scans
 from wifiloc.positioning.site.store import Store
-from wifiloc.scanners.formats import site as site_format
 
 SSIDS = ["=HYPERLINK(1)", "-2+3", "@x", "\x1b[2J\r\n", ' café, "1" ', "a;=1", "'=", "null", "", None]
 APS = [
@@ -84,9 +84,9 @@ def test_a_closed_pipe_is_quiet(filled, spawn):
 
 
 def test_a_slow_reader_gets_every_scan_and_does_not_lock_the_survey(filled, monkeypatch):
-    monkeypatch.setattr(site_format, "BATCH_SCANS", 2)
+    monkeypatch.setattr(export, "BATCH_SCANS", 2)
     monkeypatch.setattr("wifiloc.positioning.site.patience.MOST_TRIES", 1)
-    expected, scans = content(filled)[0], site_format.scans_of(filled, Counter())
+    expected, scans = content(filled)[0], export.scans_of(filled, Counter())
     first = next(scans)
     with Store.open(filled) as store:
         add_scans(store, [Scan.from_dict(SCANS[0] | {"time": 5})])
