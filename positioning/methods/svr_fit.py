@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from dataclasses import replace as replace_fields
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -20,8 +20,10 @@ from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.methods.base import Fit
 from wifiloc.positioning.methods.fingerprints import Fingerprints, squared_distance_matrix
 from wifiloc.positioning.methods.kernels import kernel_values
-from wifiloc.positioning.methods.svr import SvrParams
 from wifiloc.positioning.methods.zones import Whereabouts, zone_surveys
+
+if TYPE_CHECKING:
+    from wifiloc.positioning.methods.svr import SvrParams
 
 SEARCH_ROWS = 700  # a fit of this many takes some 20 ms, and the search makes about a hundred
 SEARCH_FOLDS = 4
