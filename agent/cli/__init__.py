@@ -21,7 +21,15 @@ SECTIONS = {
     "The service": ("daemon", "service", "doctor", "config", "scan", "record"),
     "Accuracy": ("check", "evaluate"),
 }
-EXTRAS = {"aiohttp": "web", "PIL": "web", "segno": "web", "matplotlib": "plot", "paho": "mqtt", "systemd": "systemd"}
+EXTRAS = {
+    "aiohttp": "web",
+    "PIL": "web",
+    "pypdfium2": "web",
+    "segno": "web",
+    "matplotlib": "plot",
+    "paho": "mqtt",
+    "systemd": "systemd",
+}
 
 
 class Commands(click.Group):
