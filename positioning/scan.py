@@ -96,8 +96,11 @@ class Scan(Struct, omit_defaults=True, kw_only=True, gc=False):
 
     @staticmethod
     def from_dict(fields: Mapping[str, Any]) -> Scan:
-        """Check a trace line's fields, and leave out what is no reading."""
-        return parse_scan(fields)[0]
+        """Check a trace line's fields, and leave out what is no reading. Numbers and lists may be numpy's."""
+        try:
+            return parse_scan(fields)[0]
+        except BadInput:
+            return parse_scan(_without_numpy(fields))[0]
 
     def to_dict(self) -> dict[str, Any]:
         fields: dict[str, Any] = msgspec.to_builtins(self)
@@ -116,6 +119,12 @@ class Scan(Struct, omit_defaults=True, kw_only=True, gc=False):
         """The readings that were heard during the scan."""
         oldest = oldest_fresh_age(self.duration)
         return [ap for ap in self.aps if not ap.age or ap.age <= oldest]
+
+    def lag(self) -> float:
+        """How many seconds before `time` the fresh readings were heard, on average. Without ages, half the scan."""
+        oldest = oldest_fresh_age(self.duration)
+        ages = [age for ap in self.aps if (age := ap.age) is not None and age <= oldest]
+        return sum(ages) / len(ages) if ages else (self.duration or 0.0) / 2
 
     def without_opted_out(self, allowed: Collection[str] = ()) -> Scan:
         """Drop APs whose owners ask not to be mapped, but for the `allowed` SSIDs and BSSIDs."""
@@ -179,6 +188,15 @@ def tidy(scan: Scan) -> int:
     return impossible
 
 
+def _without_numpy(value: Any) -> Any:
+    """Python's own types for numpy's and pandas'. NaN is their missing value, but a level of NaN is no reading."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Mapping):
+        fields = {str(key): _without_numpy(item) for key, item in value.items()}
+        return {key: item for key, item in fields.items() if key == "rssi" or not _is_nan(item)}
+    return [_without_numpy(item) for item in value] if isinstance(value, list | tuple) else value
+
+
 def _in_plain_words(error: str) -> str:
     if error == "Object missing required field `aps`":
         return 'a scan must be an object with an "aps" list'
@@ -187,6 +205,10 @@ def _in_plain_words(error: str) -> str:
     if " <= " in problem or " >= " in problem:
         problem = _RANGES.get(field.rpartition(".")[2].partition("[")[0], problem)
     return f"{field}: {problem}" if field else problem
+
+
+def _is_nan(value: object) -> bool:
+    return isinstance(value, float) and math.isnan(value)
 
 
 def _staleness(ap: Reading) -> tuple[float, float]:

@@ -79,8 +79,8 @@ def _follow(socket: Path, scanner: SimulatedScanner) -> None:
 
     errors, rooms = [], []
     with Client(socket) as client:
-        for position in islice((one for one in client if one.time in scanner.visited), POSITIONS):
-            spot = scanner.visited[position.time]
+        for position in islice((one for one in client if one.scans), POSITIONS):
+            spot = scanner.spot_at(position.time or 0.0)
             room = scanner.building.room_at(spot)
             truth = f"really {room}"
             rooms.append(position.room == room)

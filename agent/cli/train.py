@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -9,13 +9,22 @@ from wifiloc.agent.cli.options import current_site
 from wifiloc.agent.cli.terminal import progress, say
 from wifiloc.agent.text import count, describe_accuracy
 from wifiloc.positioning.cleaning import NONE, RULES
-from wifiloc.positioning.methods import METHODS
+from wifiloc.positioning.methods import METHODS, method_names
 from wifiloc.positioning.site.folder import Site
 
 if TYPE_CHECKING:
     from wifiloc.positioning.model.training import Recipe, Trained
 
-METHOD = click.Choice(list(METHODS), case_sensitive=False)
+
+class _MethodChoice(click.Choice[str]):
+    """Other packages' methods are looked for only when one is named, since that is slow."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        names = METHODS if value in METHODS else method_names()
+        return click.Choice(list(names), case_sensitive=False).convert(value, param, ctx)
+
+
+METHOD = _MethodChoice(list(METHODS), case_sensitive=False)
 
 
 def _pairs(ctx: click.Context, param: click.Parameter, typed: tuple[str, ...]) -> dict[str, str]:

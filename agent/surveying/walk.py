@@ -15,7 +15,7 @@ from wifiloc.positioning.site.intake import Tally, add_scans, labelled
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.site.undo import undoable
 from wifiloc.positioning.surveying.scan_faults import RadioWatch
-from wifiloc.scanners.formats.poses import FASTEST_M_S, Pose, between, heard_at, heard_before_end
+from wifiloc.scanners.formats.poses import FASTEST_M_S, Pose, between, heard_at
 
 METRES_A_SWEEP = 3.0  # the pace to ask for: a sweep's readings then come from about one cell
 IN_CELL_M = 1.5  # a scan this close to a planned cell belongs to it; others get a cell named for their spot
@@ -66,7 +66,7 @@ class Walk:
             on_floor = [cell for cell in store.cells().values() if cell.floor == start.floor and not cell.is_spot]
             scans = []
             for ended, scan in self.heard:
-                pose = between(*path, ended - heard_before_end(scan))
+                pose = between(*path, ended - scan.lag())
                 scans.append(heard_at(labelled(scan, self._cell_at(pose, on_floor), visit, "walk"), pose))
             return add_scans(store, scans, allow_nomap=self._settings.allow_nomap)
 

@@ -78,7 +78,9 @@ class Kdda(Rule[KddaParams]):
         squares = self._basis.squared_distances(*self._complete(*mean_levels(scans), scanned_by_any(scans)))
         features = np.exp(-self._gamma * squares) @ self._projection - self._centre
         rssi = (features.clip(-LIMIT_DB, LIMIT_DB) + MIDDLE_DBM).astype(np.float32)
-        return [Heard(np.arange(len(rssi)), rssi, [0.0] * len(rssi), None, (), scans[-1].time, scans[-1].device)]
+        return [
+            scans[-1]._replace(ap=np.arange(len(rssi)), rssi=rssi, age=[0.0] * len(rssi), scanned=None, strangers=())
+        ]
 
 
 def discriminants(gram: Floats, cell: Ints, params: KddaParams) -> Floats:

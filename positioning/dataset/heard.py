@@ -25,6 +25,13 @@ class Heard(NamedTuple):
     strangers: Sequence[Reading] = ()  # APs that the survey does not have
     time: float | None = None
     device: str | None = None
+    lag: float = 0.0  # seconds from when the readings were heard, on average, to `time`
+
+
+def time_heard(scans: Sequence[Heard]) -> float | None:
+    """The instant that a position from these scans refers to: the mean time of their readings."""
+    times = [heard.time - heard.lag for heard in scans if heard.time is not None]
+    return round(sum(times) * 1000 / len(times)) / 1000 if times else None
 
 
 class ApIndex:
@@ -61,6 +68,7 @@ class ApIndex:
             strangers,
             scan.time,
             scan.device,
+            scan.lag() if scan.duration or any(ages) else 0.0,
         )
 
     def scanned(self, channels: tuple[int, ...] | None) -> NDArray[np.bool_] | None:

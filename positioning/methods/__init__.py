@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING, Any
 from wifiloc.positioning.errors import WifilocError
 
 if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
     from wifiloc.positioning.methods.base import Method
 
 DEFAULT = "radiomap"
+ENTRY_POINT_GROUP = "wifiloc.methods"
 
 # Imported on use, so that listing them costs nothing.
 METHODS = {
@@ -25,9 +28,27 @@ METHODS = {
 }
 
 
+def method_names() -> list[str]:
+    """Ours, and those of other installed packages."""
+    return list(METHODS | _plugins())
+
+
 def method_class(name: str) -> type[Method[Any]]:
-    if name not in METHODS:
-        raise WifilocError(f"there is no method {name!r}; choose from {', '.join(METHODS)}")
-    module, attribute = METHODS[name].split(":")
-    method: type[Method[Any]] = getattr(import_module(f"{__name__}.{module}"), attribute)
+    method: type[Method[Any]]
+    if name in METHODS:
+        module, attribute = METHODS[name].split(":")
+        method = getattr(import_module(f"{__name__}.{module}"), attribute)
+    elif plugin := _plugins().get(name):
+        try:
+            method = plugin.load()
+        except (ImportError, AttributeError) as error:
+            raise WifilocError(f"the method {name!r} cannot be loaded from {plugin.value}: {error}") from error
+    else:
+        raise WifilocError(f"there is no method {name!r}; choose from {', '.join(method_names())}")
     return method
+
+
+def _plugins() -> dict[str, EntryPoint]:
+    from importlib.metadata import entry_points  # slow to import
+
+    return {point.name.lower(): point for point in entry_points(group=ENTRY_POINT_GROUP)}

@@ -13,7 +13,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.dataset.heard import ApIndex, Heard
+from wifiloc.positioning.dataset.heard import ApIndex, Heard, time_heard
 from wifiloc.positioning.health import MapHealth
 from wifiloc.positioning.position import Position
 
@@ -61,7 +61,10 @@ class Tracker(Protocol):
     """Follows one device from scan to scan."""
 
     def update(self, heard: Heard) -> Position:
-        """The position now. It also gets the scans that heard no surveyed AP."""
+        """The position now. It also gets the scans that heard no surveyed AP.
+
+        It sets a fix's `time` if that is not when this scan's readings were heard.
+        """
 
     def restart(self) -> None:
         """Forget where the device was, but not what was learned about it and the building."""
@@ -133,7 +136,7 @@ class WindowTracker:
         if not (scans := self._window.add(heard)):
             return nothing_surveyed_heard()
         position = self._method.locate(scans)
-        position.scans = len(scans)
+        position.scans, position.time = len(scans), time_heard(scans)
         return position
 
     def restart(self) -> None:

@@ -13,16 +13,20 @@ import numpy as np
 from msgspec import Struct
 
 from wifiloc.positioning.cell import UNNAMED_PLACE, Cell
-from wifiloc.positioning.dataset.heard import ApIndex, Heard
+from wifiloc.positioning.dataset.heard import ApIndex, Heard, time_heard
+from wifiloc.positioning.errors import BadInput
 from wifiloc.positioning.health import MapHealth
 from wifiloc.positioning.methods import method_class
 from wifiloc.positioning.methods.base import Arrays, Method, nothing_surveyed_heard
 from wifiloc.positioning.model.channel_plan import ApWorth
+from wifiloc.positioning.model.predictions import Predictions, checked_table
 from wifiloc.positioning.model.summary import SUMMARY_MEMBER, Summary, open_model
 from wifiloc.positioning.position import Position
-from wifiloc.positioning.scan import Scan
+from wifiloc.positioning.scan import Reading, Scan
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
     from wifiloc.positioning.model.pipeline import Pipeline
 
 CATALOGUE_MEMBER = "catalogue.json"
@@ -56,7 +60,29 @@ class Model:
 
     def locate(self, scans: Scan | Iterable[Scan]) -> Position:
         """One position from one scan, or from several taken at one spot."""
-        return self.locate_heard([self.aps.hear(scan) for scan in ((scans,) if isinstance(scans, Scan) else scans)])
+        if isinstance(scans, Scan):
+            return self.locate_heard([self.aps.hear(scans)])
+        given = list(scans) if isinstance(scans, Iterable) else [scans]
+        if not all(isinstance(scan, Scan) for scan in given):
+            raise BadInput(
+                f"locate takes a Scan or a list of them, not this {type(scans).__name__}: give a table of scans by APs "
+                "to `predict`, and make a Scan from a dict with `Scan.from_dict`"
+            )
+        return self.locate_heard([self.aps.hear(scan) for scan in given])
+
+    def predict(self, levels: ArrayLike, bssids: Sequence[str] | None = None) -> Predictions:
+        """Locate each row of a table of scans by APs on its own. Levels are dBm, with NaN for not heard.
+
+        `bssids` names the columns, unless the table is a DataFrame that does. An AP that the survey lacks counts
+        as evidence of being elsewhere.
+        """
+        table, names = checked_table(levels, bssids)
+        positions = []
+        for row in table:
+            heard = np.flatnonzero(~np.isnan(row))
+            aps = list(map(Reading, [names[column] for column in heard.tolist()], row[heard].tolist()))
+            positions.append(self.locate(Scan(aps=aps)))
+        return Predictions.of(positions, self.cells)
 
     def locate_heard(self, scans: Sequence[Heard]) -> Position:
         useful = [heard for heard in scans if len(heard.ap)]
@@ -69,7 +95,8 @@ class Model:
         return Track(self)
 
     def _completed(self, position: Position, scans: Sequence[Heard]) -> Position:
-        position.time = scans[-1].time if scans else None
+        if position.time is None or position.state != "fix":
+            position.time = time_heard(scans)
         position.aps = len(scans[0].ap) if len(scans) == 1 else len({n for heard in scans for n in heard.ap.tolist()})
         anchor = self.summary.anchors.get(position.place or UNNAMED_PLACE)
         if anchor and position.x is not None and position.y is not None:

@@ -8,7 +8,7 @@ import msgspec
 
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.cleaning import rule_class
-from wifiloc.positioning.dataset.heard import ApIndex, Heard
+from wifiloc.positioning.dataset.heard import ApIndex, Heard, time_heard
 from wifiloc.positioning.health import MapHealth
 from wifiloc.positioning.methods import method_class
 from wifiloc.positioning.methods.base import Arrays, Tracker, Window
@@ -64,6 +64,8 @@ class _CleaningTracker:
         scans = self._window.add(heard)
         position = self._inner.update(self._pipeline.rule.clean(scans)[-1] if scans else heard._replace(scanned=None))
         position.scans = max(position.scans or 1, len(scans))
+        if len(scans) > 1:
+            position.time = time_heard(scans)
         return self._pipeline.calibrated(position) if scans else position
 
     def restart(self) -> None:

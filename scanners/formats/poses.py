@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
-from statistics import fmean
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -35,12 +34,6 @@ class Pose(NamedTuple):
     y: float
     floor: int | None = None
     room: str | None = None
-
-
-def heard_before_end(scan: Scan) -> float:
-    """How many seconds before its end a scan's readings were heard, on average."""
-    ages = [ap.age for ap in scan.fresh() if ap.age is not None]
-    return fmean(ages) if ages else (scan.duration or 0) / 2
 
 
 def heard_at(scan: Scan, pose: Pose) -> Scan:
@@ -87,7 +80,7 @@ def place_by_poses(scans: Iterable[Scan], poses_path: Path, skipped: Counter[str
         if scan.time is None:
             skipped[UNTIMED] += 1
             missed = missed or "the scans have no times"
-        elif isinstance(pose := _pose_at(poses, times, scan.time - heard_before_end(scan)), str):
+        elif isinstance(pose := _pose_at(poses, times, scan.time - scan.lag()), str):
             skipped[pose] += 1
             missed = missed or f"the first scan is from {_moment(scan.time)}"
         else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections import deque
 from collections.abc import Collection, Iterator
 from itertools import cycle, pairwise
 
@@ -26,17 +27,19 @@ class SimulatedScanner(Scanner):
         self.building = building or Building()
         self.offered = frozenset(WALKER.channels)
         self.spots: Iterator[Spot] = cycle(tour(self.building))
-        self.visited: dict[float | None, Spot] = {}  # where the latest scans were really taken, by their time
+        self._visited: deque[tuple[float, Spot]] = deque(maxlen=REMEMBERED_SPOTS)  # each scan's end, and its spot
 
     async def scan(self, channels: Collection[int] | None = None) -> Scan:
         await asyncio.sleep(STEP_S / self.options.speed)
         spot, started = next(self.spots), self.building.time
         scan = self.building.scan(spot, WALKER, channels)
         self.building.time = scan.time = started + max(STEP_S, scan.duration or 0)
-        self.visited[scan.time] = spot
-        if len(self.visited) > REMEMBERED_SPOTS:
-            del self.visited[next(iter(self.visited))]
+        self._visited.append((scan.time, spot))
         return scan
+
+    def spot_at(self, time: float) -> Spot:
+        """Where the device really was during the recent scan that spans this time."""
+        return next(spot for ended, spot in self._visited.copy() if round(ended, 3) >= time)
 
 
 def tour(building: Building) -> list[Spot]:

@@ -50,6 +50,10 @@ class Motion:
         rest, walk = self._rest, self._walk
         return rest.chance * rest.at + walk.chance * (walk.at + walk.velocity * _lever(seconds))
 
+    def lead(self, seconds: float) -> float:
+        """How many of these seconds `at` has moved on by. It hedges, since the device may rest or turn."""
+        return self._walk.chance * _lever(seconds)
+
     def predict(self, seconds: float) -> None:
         rest, walk = self._rest, self._walk
         starts, stops = -rest.chance * math.expm1(-seconds / REST_S), -walk.chance * math.expm1(-seconds / WALK_S)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wifiloc.positioning.dataset.heard import ApIndex, Heard
+from wifiloc.positioning.dataset.heard import ApIndex, Heard, time_heard
 from wifiloc.positioning.dataset.levels import Floats
 from wifiloc.positioning.health import MapHealth
 from wifiloc.positioning.methods.base import nothing_surveyed_heard
@@ -50,6 +50,7 @@ class _Track:
         self._strangeness = min(finding.strangeness, MOST_STRANGENESS)
         self.lost = self._strangeness > 1
         self.scans = 1
+        self.lead = 0.0  # seconds from the last scan's readings to the instant that the point refers to
         self._motion: Motion | None = None
         self._point: Point | None = None  # as last shown
         self._seconds = 0.0  # since then
@@ -106,10 +107,12 @@ class _Track:
         own = complex(point.x, point.y)
         self._variance = (self.place.calibration.radius * point.spread / RADIUS_SDS) ** 2
         fresh = FRESH_ERROR_SHARE * self._variance**2 / (self._variance + LASTING_VARIANCE_M2)
+        self.lead = 0.0
         if self._motion:
             self._motion.correct(own, fresh)
             at = self._motion.at(age)
             if abs(at - own) < DETOUR_M or off_the_map(at) < max(off_the_map(own) + DETOUR_M, LEAST_REACH_M):
+                self.lead = self._motion.lead(age)
                 return Point(at.real, at.imag, point.spread, point.total)
         self._motion = Motion(own, fresh)
         return point
@@ -150,6 +153,7 @@ class MapTracker:
             self._changes.learn(heard, place.map.expected(int(spots[best])), match.gain.item(best), track.walking)
         self._last = place.fix(track.locate(finding, age))
         self._last.scans = track.scans
+        self._last.time = time_heard([heard._replace(lag=max(heard.lag - track.lead, 0.0))])
         return self._last.doubted(STRANGE) if track.lost else self._last
 
     def health(self) -> MapHealth:
