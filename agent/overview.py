@@ -8,6 +8,7 @@ from wifiloc.agent.client.blocking import Client
 from wifiloc.agent.protocol import Hello, Status
 from wifiloc.agent.settings import Settings
 from wifiloc.positioning.errors import WifilocError
+from wifiloc.positioning.model.status import is_behind
 from wifiloc.positioning.model.summary import Summary, read_summary
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.store import HOW_TO_START, Store
@@ -27,6 +28,7 @@ class Overview(Struct, omit_defaults=True):
     socket: str
     survey: SurveySize | None = None
     model: Summary | None = None
+    behind: bool = False  # the survey has changed since the model was trained
     hello: Hello | None = None
     daemon: Status | None = None
     problems: dict[str, str] = field(default_factory=dict)  # why "survey", "model" or "daemon" is missing
@@ -46,6 +48,7 @@ def take_overview(settings: Settings) -> Overview:
         overview.problems["survey"] = str(error)
     try:
         overview.model = read_summary(site.model_path)
+        overview.behind = bool(overview.survey) and is_behind(site)
     except WifilocError as error:
         overview.problems["model"] = str(error)
     try:

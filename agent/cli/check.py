@@ -1,7 +1,8 @@
 from __future__ import annotations
 
 import time
-from contextlib import suppress
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -13,13 +14,9 @@ from wifiloc.agent.cli.train import train_and_tell
 from wifiloc.agent.sources import Wanted
 from wifiloc.agent.text import count, describe, span
 from wifiloc.positioning import limits
-from wifiloc.positioning.errors import NoSurvey, WifilocError
 from wifiloc.positioning.site.folder import Site
 
 if TYPE_CHECKING:
-    from wifiloc.positioning.cell import Cell
-    from wifiloc.positioning.scan import Scan
-    from wifiloc.positioning.site.store import Store
     from wifiloc.positioning.surveying.checks import Check
 
 USUAL_SCANS = 5  # enough to tell a changed AP from a lost beacon
@@ -63,8 +60,9 @@ def check(
       wifiloc check --cell 42
       wifiloc check --cell kitchen --learn
     """
-    from wifiloc.agent.surveying.upkeep import BORROWED, model_is_borrowed
+    from wifiloc.agent.surveying.check import check_cell, take_scans
     from wifiloc.positioning.model.model import Model
+    from wifiloc.positioning.model.status import BORROWED, is_borrowed
     from wifiloc.positioning.site.names import find_cell
     from wifiloc.positioning.site.store import Store
     from wifiloc.positioning.surveying import checks
@@ -81,12 +79,10 @@ def check(
             checks.set_threshold(store, threshold)
         limit = checks.threshold_of(store, model.summary)
         if cell:
-            scans = _take_scans(store, wanted, cell, wanted_scans or max(USUAL_SCANS, model.method.k))
-            position = model.locate(scans)
-            result = checks.judge(position, cell)
-            lookalike = _lookalike(store, cell, scans) if not result.is_right(limit) else None
-            result.doubted = lookalike is not None
-            kept = checks.keep(store, result, scans, settings.allow_nomap)
+            number = wanted_scans or max(USUAL_SCANS, model.method.k)
+            with scans_from(wanted, to_keep=True) as source, progress(f"Cell {cell.label}", number) as bar:
+                scans = take_scans(store, source, number, settings.allow_nomap, partial(_show_step, bar))
+            result, position, kept, lookalike = check_cell(store, model, cell, scans, settings.allow_nomap)
             report = _as_fields(result, limit) | {"position": position, "kept": kept}
             if not as_json:
                 show(f"{_verdict(result, limit).capitalize()}. The answer was {describe(position)}.")
@@ -99,7 +95,7 @@ def check(
         if not as_json:
             _tell_of(recent, limit, listed=cell is None)
         retrain = learn or (cell is not None and checks.calls_for_retraining(recent, limit))
-        if retrain and model_is_borrowed(site):
+        if retrain and is_borrowed(site):
             say(BORROWED)
             retrain = False
         if retrain:
@@ -111,36 +107,10 @@ def check(
         show_json(report | {"threshold": limit, "retrained": retrain, "recent": history})
 
 
-def _take_scans(store: Store, wanted: Wanted, cell: Cell, number: int) -> list[Scan]:
-    """Scans that the site does not have yet or, from a recording that has no others, some that it has."""
-    from wifiloc.positioning.site.queries import is_stored
-    from wifiloc.positioning.surveying.scan_faults import RadioWatch
-
-    allowed = current_settings().allow_nomap
-    new: list[Scan] = []
-    known: list[Scan] = []
-    with scans_from(wanted, to_keep=True) as source, progress(f"Cell {cell.label}", number) as step:
-        radio = RadioWatch(live=source.live)
-        for scan in source.scans:
-            usable, warning = radio.judge(scan.without_opted_out(allowed))
-            if warning:
-                say(f"Warning: {warning}")
-            if usable and len(pile := known if is_stored(store, scan) else new) < number:
-                pile.append(scan)
-                step(completed=len(new))
-            if len(new) == number:
-                break
-    if not (new or known):
-        raise WifilocError(f"{source.name} gave no scans")
-    return new or known
-
-
-def _lookalike(store: Store, cell: Cell, scans: list[Scan]) -> Cell | None:
-    from wifiloc.positioning.surveying.wrong_cell import Lookalikes, latest_scans
-
-    with suppress(NoSurvey):
-        return [*map(Lookalikes(latest_scans(store), cell).add, scans)][-1]
-    return None
+def _show_step(bar: Callable[..., None], taken: int, warning: str | None) -> None:
+    bar(completed=taken)
+    if warning:
+        say(f"Warning: {warning}")
 
 
 def _verdict(one: Check, limit: float) -> str:

@@ -8,7 +8,7 @@ import click
 from wifiloc.agent.cli.options import LABEL, current_settings, flag_given
 from wifiloc.agent.cli.sources import quality_scale_option
 from wifiloc.agent.cli.terminal import progress, say
-from wifiloc.agent.cli.visiting import emptied
+from wifiloc.agent.cli.visiting import retrain
 from wifiloc.positioning.site.folder import Site
 
 
@@ -55,7 +55,7 @@ def import_(
         for ours, theirs in outcome.tally.conflicts.items():
             for line in describe_conflict(ours, theirs, command):
                 say(line)
-    if any(tally.removed for tally in tallies) and emptied(job.site):
+    if any(tally.removed for tally in tallies) and retrain(job.site, no_train=True):
         return
     if any(tally.added or tally.removed or tally.changed for tally in tallies):
         say(f"Next, run `{command} train`.")

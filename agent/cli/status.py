@@ -48,7 +48,7 @@ def _site_rows(overview: Overview) -> Rows:
     if model := overview.model:
         age = span(time.time() - model.trained)
         yield "Model", f"{model.method}, {count(model.cells, 'cell')}, {count(model.aps, 'AP')}, trained {age} ago"
-        if survey and survey.revision != model.revision:
+        if overview.behind:
             yield "", "the survey has changed since: run `wifiloc train`"
         if model.expected:
             yield "Expect", describe_accuracy(model.expected)

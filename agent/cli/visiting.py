@@ -34,10 +34,8 @@ def describe_cell(cell: Cell) -> str:
 
 def visit_cell(settings: Settings, cell: Cell, source: Source, scans: int | None) -> Step:
     """Survey one cell under a progress bar. Returns its last step; at least one scan was kept."""
-    from wifiloc.agent.surveying.visit import MOVE_AROUND, survey_cell
+    from wifiloc.agent.surveying.visit import survey_cell
 
-    if cell.x is None:
-        say(MOVE_AROUND)
     step = None
     try:
         with progress(f"Cell {cell.label}", scans) as bar:
@@ -59,22 +57,15 @@ def visit_cell(settings: Settings, cell: Cell, source: Source, scans: int | None
     return step
 
 
-def emptied(site: Site) -> bool:
-    """Remove a model whose scans are all gone, and say so."""
-    from wifiloc.agent.surveying.upkeep import drop_emptied_model
+def retrain(site: Site, *, no_train: bool) -> bool:
+    """Bring the model up to date with a survey that has changed. Returns whether that removed the model."""
+    from wifiloc.positioning.model.status import BORROWED, after_change
 
-    if dropped := drop_emptied_model(site):
+    outcome = after_change(site)
+    if outcome == "removed":
         say("No scans are left, so the model is removed too.")
-    return dropped
-
-
-def retrain(site: Site, *, no_train: bool) -> None:
-    """Bring the model up to date with a survey that has changed."""
-    from wifiloc.agent.surveying.upkeep import BORROWED, model_is_borrowed
-
-    if emptied(site) or no_train:
-        return
-    if model_is_borrowed(site):
+    elif outcome == "borrowed" and not no_train:
         say(BORROWED)
-    else:
+    elif outcome == "train" and not no_train:
         train_and_tell(site)
+    return outcome == "removed"

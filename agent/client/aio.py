@@ -64,8 +64,16 @@ class AsyncClient(Conversation):
 
     async def status(self) -> Status:
         async with AsyncClient(self.path, timeout=self.timeout) as client:
-            client._send(Request("status"))
+            await client.send(Request("status"))
             return await client._answer(Status)
+
+    async def send(self, request: Request) -> None:
+        await self._connect()
+        self._send(request)
+
+    async def receive(self, deadline: float) -> Message:
+        """The next message of any kind. It raises NoAnswer once `time.monotonic` passes the deadline."""
+        return await self._read(deadline)
 
     async def _answer(self, kind: type[Answer]) -> Answer:
         deadline = time.monotonic() + self.timeout

@@ -8,6 +8,7 @@ from contextlib import suppress
 from wifiloc.agent.doctor.base import Finding, Patient, failure, note, ok
 from wifiloc.agent.text import count
 from wifiloc.positioning.errors import NoSurvey, WifilocError
+from wifiloc.positioning.model.status import is_behind
 from wifiloc.positioning.site.queries import first_damage
 from wifiloc.positioning.site.store import HOW_TO_START, Store
 
@@ -32,16 +33,15 @@ def check_survey(patient: Patient) -> Iterator[Finding]:
 
 
 def check_model(patient: Patient) -> Iterator[Finding]:
-    revision = None
-    if patient.site_is_open:
-        with suppress(WifilocError), Store.open(patient.site) as store:
-            revision = store.revision if store.counts().scans else None
-    if revision is None and not (patient.site_is_open and patient.site.model_path.exists()):
+    behind = False
+    with suppress(WifilocError):  # `check_survey` reports a survey that cannot be read
+        behind = patient.site_is_open and is_behind(patient.site)
+    if not (behind or (patient.site_is_open and patient.site.model_path.exists())):
         return  # there is nothing to train on, which is reported above
     from wifiloc.positioning.model.model import Model
 
     summary = Model.load(patient.site.model_path).summary
-    if revision not in (None, summary.revision):
+    if behind:
         yield note("the survey has changed since it was trained", "run `wifiloc train`")
     else:
         yield ok(f"{summary.method}, {count(summary.cells, 'cell')}, {count(summary.aps, 'AP')}")

@@ -11,8 +11,8 @@ import msgspec
 
 from wifiloc.agent import paths
 from wifiloc.agent.service import preflight, system
-from wifiloc.positioning.errors import NoModel, NoSurvey, WifilocError
-from wifiloc.positioning.model.summary import read_summary
+from wifiloc.positioning.errors import NoSurvey, WifilocError
+from wifiloc.positioning.model.status import is_behind
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.store import Store
 
@@ -43,7 +43,7 @@ def adopt(folders: list[Path], say: Callable[[str], None]) -> None:
         if _has_cells(Site(folder)):
             say(f"Adopting the survey in {folder}.")
             _wifiloc("import", str(folder))
-    if _needs_training(Site(paths.SERVICE_SITE)):
+    if is_behind(Site(paths.SERVICE_SITE)):
         _wifiloc("train")
 
 
@@ -51,16 +51,6 @@ def _has_cells(site: Site) -> bool:
     with suppress(NoSurvey), Store.open(site) as store:
         return bool(store.cells())
     return False
-
-
-def _needs_training(site: Site) -> bool:
-    try:
-        with Store.open(site) as store:
-            return bool(store.counts().scans) and read_summary(site.model_path).revision != store.revision
-    except NoSurvey:
-        return False
-    except NoModel:
-        return True
 
 
 def _wifiloc(*arguments: str) -> None:

@@ -20,9 +20,6 @@ from wifiloc.positioning.surveying.scan_faults import PATIENCE_SCANS, RadioWatch
 from wifiloc.positioning.surveying.stop_rule import Enough
 from wifiloc.positioning.surveying.wrong_cell import Lookalikes, latest_scans
 
-MOVE_AROUND = "Walk slowly around the room while it scans, and pause where the device will be used."
-TURN_AROUND = "Turn slowly on the spot while it scans: your body shades the APs behind you."
-
 
 class Step(NamedTuple):
     """What became of one scan."""

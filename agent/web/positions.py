@@ -73,27 +73,22 @@ class Relay(Scanner):
     def __init__(self, socket: Path, hello: Hello) -> None:
         super().__init__(ScannerOptions())
         self.live = hello.live
-        self._client = _SweepClient(socket)
+        self._client, self._asked = AsyncClient(socket), False
 
     async def __aexit__(self, *exception: object) -> None:
         self._client.close()
 
     async def scan(self, channels: Collection[int] | None = None) -> Scan | None:
+        deadline = time.monotonic() + SCAN_DEADLINE_S
         try:
-            return await self._client.sweep()
+            if not self._asked:
+                await self._client.send(Request("scans"))
+                self._asked = True
+            while not isinstance(message := await self._client.receive(deadline), Sweep):
+                if isinstance(message, Position) and message.state == "no-radio":
+                    raise RadioUnavailable(message.reason or "the daemon has no radio")
         except NoAnswer:
             return None
         except Interrupted as error:
             raise RadioUnavailable(str(error)) from None
-
-
-class _SweepClient(AsyncClient):
-    async def sweep(self) -> Scan:
-        deadline = time.monotonic() + SCAN_DEADLINE_S
-        if self._socket is None:
-            await self._connect()
-            self._send(Request("scans"))
-        while not isinstance(message := await self._read(deadline), Sweep):
-            if isinstance(message, Position) and message.state == "no-radio":
-                raise RadioUnavailable(message.reason or "the daemon has no radio")
         return message.scan

@@ -109,9 +109,8 @@ class Routes:
         return web.Response(body=html, content_type="text/html", headers={"Content-Security-Policy": REPORT_POLICY})
 
     async def _next_cell(self, request: web.Request) -> web.StreamResponse:
-        ask, visit = await _read(request, requests.OnFloor), self._live.state.visit
-        last = visit.cell if visit else None
-        cell = await self._with_store(lambda store: view.next_cell(store, ask.place, ask.floor, last))
+        ask = await _read(request, requests.OnFloor)
+        cell = await self._with_store(lambda store: self._surveyor.next_cell(store, ask.place, ask.floor))
         return web.json_response(cell and cell.name)
 
     async def _start_visit(self, request: web.Request) -> web.StreamResponse:

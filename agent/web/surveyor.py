@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from wifiloc.agent.settings import Settings
 from wifiloc.agent.sources import Source, Wanted, open_source
-from wifiloc.agent.surveying.visit import MOVE_AROUND, Step, survey_cell
+from wifiloc.agent.surveying.visit import Step, survey_cell
 from wifiloc.agent.web.state import Live, Visit
 from wifiloc.agent.web.training import Trainer
 from wifiloc.positioning.cell import Cell
@@ -20,8 +20,7 @@ from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site import undo
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.store import Store
-
-STAY = "Stay on the spot, and keep the device where it will be used."
+from wifiloc.positioning.surveying.route import cells_ahead, instruction
 
 
 class Surveyor:
@@ -31,13 +30,18 @@ class Surveyor:
         self._settings, self._live, self._trainer, self._named_source = settings, live, trainer, named_source
         self._sweeps: _Sweeps | None = None
 
+    def next_cell(self, store: Store, place: str, floor: int | None) -> Cell | None:
+        """The one that `survey --next` would go to on this floor."""
+        on_floor = (cell for cell in store.cells().values() if (cell.place, cell.floor) == (place, floor))
+        return next(iter(cells_ahead(store, self._settings.device, on_floor)), None)
+
     def refuse_if_busy(self) -> None:
         if self.task and (visit := self._live.state.visit):
             raise WifilocError(f"cell {visit.cell.label} is being surveyed: wait for it, or stop it")
 
     def start(self, cell: Cell) -> None:
         self.refuse_if_busy()
-        self._live.change(visit=Visit(cell=cell, advice=MOVE_AROUND if cell.x is None else STAY))
+        self._live.change(visit=Visit(cell=cell, advice=instruction(cell)))
         self._sweeps = _Sweeps()
         self.task = asyncio.create_task(self._visit(cell, self._sweeps))
 

@@ -6,9 +6,9 @@ import asyncio
 import sys
 from asyncio.subprocess import DEVNULL, PIPE
 
-from wifiloc.agent.surveying.upkeep import BORROWED, drop_emptied_model, model_is_borrowed
 from wifiloc.agent.web.state import Live, Training
 from wifiloc.positioning.errors import WifilocError
+from wifiloc.positioning.model.status import BORROWED, after_change
 from wifiloc.positioning.site.folder import Site
 
 PROGRAM = "import os; os.nice(10); from wifiloc.agent.cli import main; main()"
@@ -63,8 +63,7 @@ class Trainer:
         self._live.site_changed()
 
     async def _train(self, *, asked: bool) -> Training:
-        if await asyncio.to_thread(drop_emptied_model, self._site):
-            return Training()
-        if not asked and await asyncio.to_thread(model_is_borrowed, self._site):
-            return Training(error=BORROWED)
-        return Training(lines=(await run_command(self._site, "train"))[1])
+        outcome = await asyncio.to_thread(after_change, self._site)
+        if outcome == "train" or (asked and outcome != "removed"):
+            return Training(lines=(await run_command(self._site, "train"))[1])
+        return Training(error=BORROWED if outcome == "borrowed" else None)

@@ -11,13 +11,13 @@ from wifiloc.agent.text import describe_accuracy
 from wifiloc.agent.web.pictures import MAX_UPLOAD_BYTES
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import NoModel, NoSurvey
+from wifiloc.positioning.model.status import is_behind
 from wifiloc.positioning.model.summary import read_summary
 from wifiloc.positioning.site import floorplans
-from wifiloc.positioning.site.coverage import coverage
+from wifiloc.positioning.site.coverage import coverage, unfinished
 from wifiloc.positioning.site.floorplans import FloorPlan
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.store import Store
-from wifiloc.positioning.surveying.route import route
 
 
 class View(Struct):
@@ -29,15 +29,14 @@ class View(Struct):
 
 
 def view_json(site: Site) -> bytes:
-    view, revision, trained_on = View(), None, None
+    view = View(untrained=is_behind(site))
     with suppress(NoSurvey), Store.open(site) as store, store.reading():
-        view.cells = [(one.cell, one.scans, one.state) for one in coverage(store)]
-        view.plans, revision = list(floorplans.plans(store).values()), store.revision
+        left = set(unfinished(store))  # so that the page's count agrees with its Next button
+        view.cells = [(one.cell, one.scans, one.state if one.cell in left else "surveyed") for one in coverage(store)]
+        view.plans = list(floorplans.plans(store).values())
     with suppress(NoModel):
         summary = read_summary(site.model_path)
         view.accuracy = describe_accuracy(summary.expected) if summary.expected else None
-        trained_on = summary.revision
-    view.untrained = revision != trained_on and any(scans for _, scans, _ in view.cells)
     return msgspec.json.encode(view)
 
 
@@ -49,12 +48,3 @@ def stamp(site: Site) -> list[tuple[int, int]]:
             file = path.stat()
             stamps.append((file.st_ctime_ns, file.st_size))
     return stamps
-
-
-def next_cell(store: Store, place: str, floor: int | None, last: Cell | None) -> Cell | None:
-    """The one that `survey --next` would go to on this floor."""
-    cells = {
-        one.cell for one in coverage(store) if not one.scans and (one.cell.place, one.cell.floor) == (place, floor)
-    }
-    start = last if last and last.place == place else None
-    return next(iter(route([cell for cell in store.cells().values() if cell in cells], start)), None)

@@ -1,20 +1,37 @@
-"""The order in which to visit unsurveyed cells, and how long that takes."""
+"""Which cell to survey next, what to do there, and how long the rest takes."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.site.coverage import least_scans
+from wifiloc.positioning.site.coverage import least_scans, unfinished
+from wifiloc.positioning.site.names import place_for
+from wifiloc.positioning.site.queries import last_surveyed
+from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.surveying.stop_rule import MORE_SCANS
 
 DOOR_M = 10.0  # what leaving a room counts for, so that each is finished first; the plan shows no walls
 WALKING_M_S = 1.0
 SETTLING_S = 8.0  # to find the spot and press Enter
 USUAL_SWEEP_S = 5.0  # until this device has scanned
+
+
+def cells_ahead(store: Store, device: str, among: Iterable[Cell], scans: int | None = None) -> list[Cell]:
+    """Those of these cells that are unsurveyed or were cut short, in walking order from this device's last visit."""
+    among = set(among)
+    left = [cell for cell in unfinished(store, scans) if cell in among]
+    place, last = place_for(left, None), last_surveyed(store, device)
+    return route([cell for cell in left if cell.place == place], last if last and last.place == place else None)
+
+
+def instruction(cell: Cell) -> str:
+    if cell.x is None:
+        return "Walk slowly around the room while it scans, and pause where the device will be used."
+    return "Turn slowly on the spot while it scans: your body shades the APs behind you."
 
 
 def route(cells: Sequence[Cell], start: Cell | None = None) -> list[Cell]:

@@ -72,9 +72,9 @@ def survey(
 
 
 def _survey_one(name: str, facts: dict[str, Any], scans: int | None, wanted: Wanted) -> None:
-    from wifiloc.agent.surveying.visit import TURN_AROUND
     from wifiloc.positioning.site.names import cell_to_survey
     from wifiloc.positioning.site.store import Store
+    from wifiloc.positioning.surveying.route import instruction
 
     settings = current_settings()
     with scans_from(wanted, to_keep=True) as source:
@@ -85,7 +85,7 @@ def _survey_one(name: str, facts: dict[str, Any], scans: int | None, wanted: Wan
         if cell.x is None and cell not in plan and plan and all(other.x is not None for other in plan):
             say(f"Cell {cell.label} is not in the plan and has no --at, so it becomes a room without coordinates.")
             confirm("Go on?", yes=not sys.stdin.isatty())
-        if cell.x is not None and source.live:
-            say(TURN_AROUND)
+        if cell.x is None or source.live:
+            say(instruction(cell))
         if visit_cell(settings, cell, source, scans).doubted:
             say("If it was the wrong cell: `wifiloc cells relabel RIGHT_CELL`, or `wifiloc cells undo`.")

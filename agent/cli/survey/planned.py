@@ -11,17 +11,15 @@ from wifiloc.agent.cli.sources import scans_from
 from wifiloc.agent.cli.terminal import say
 from wifiloc.agent.cli.visiting import describe_cell, visit_cell
 from wifiloc.agent.sources import Wanted
-from wifiloc.agent.surveying.visit import TURN_AROUND
 from wifiloc.agent.text import count, span
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import NoSurvey, WifilocError
-from wifiloc.positioning.site.coverage import sweep_time, unfinished
+from wifiloc.positioning.site.coverage import sweep_time
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.names import place_for
-from wifiloc.positioning.site.queries import last_surveyed
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.site.undo import last_change, undo
-from wifiloc.positioning.surveying.route import route, seconds_needed
+from wifiloc.positioning.surveying.route import cells_ahead, instruction, seconds_needed
 
 HOW_TO_PLAN = "`wifiloc cells grid` and `wifiloc cells load` plan cells"
 KEYS = "At each cell, Enter starts scanning. Type s first to skip it, b to go back and redo the last, or q to quit."
@@ -35,7 +33,7 @@ def survey_next(place: str | None, floor: int | None, room: str | None, scans: i
             store = stack.enter_context(Store.open(Site(settings.site)))
         except NoSurvey:
             raise WifilocError(f"there is no plan yet: {HOW_TO_PLAN}") from None
-        ahead = deque(route(_chosen(store, place, floor, room, scans), last_surveyed(store, settings.device)))
+        ahead = deque(cells_ahead(store, settings.device, _chosen(store, place, floor, room), scans))
         if not ahead:
             say(f"No planned cell is left to survey; {HOW_TO_PLAN}.")
             return False
@@ -45,8 +43,8 @@ def survey_next(place: str | None, floor: int | None, room: str | None, scans: i
             with scans_from(wanted, to_keep=True):
                 pass  # say what is wrong with it before the user sets off
         say(KEYS)
-        if any(cell.x is not None for cell in ahead):
-            say(TURN_AROUND)
+        for line in dict.fromkeys(map(instruction, ahead)):
+            say(line)
         total = len(ahead)
         done: list[tuple[Cell, str]] = []
         while ahead:
@@ -74,15 +72,12 @@ def survey_next(place: str | None, floor: int | None, room: str | None, scans: i
         return bool(done)
 
 
-def _chosen(store: Store, place: str | None, floor: int | None, room: str | None, scans: int | None) -> list[Cell]:
-    def is_wanted(cell: Cell) -> bool:
-        in_room = room is None or room.casefold() == (cell.effective_room or "").casefold()
-        return in_room and floor in (None, cell.floor) and place in (None, cell.place)
-
+def _chosen(store: Store, place: str | None, floor: int | None, room: str | None) -> list[Cell]:
     planned = store.cells().values()
     place = place and place_for(planned, place)
-    if planned and not any(map(is_wanted, planned)):
+    chosen = [cell for cell in planned if place in (None, cell.place) and floor in (None, cell.floor)]
+    if room:
+        chosen = [cell for cell in chosen if room.casefold() == (cell.effective_room or "").casefold()]
+    if planned and not chosen:
         raise WifilocError("the plan has no cell in that place, floor or room: `wifiloc cells` lists them")
-    cells = list(filter(is_wanted, unfinished(store, scans)))
-    place = place or place_for(cells, None)
-    return list(filter(is_wanted, cells))
+    return chosen
