@@ -4,13 +4,24 @@ DATA ?= ../shared/data
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint types lab bench arm64
+# What users install: every extra but the one that needs a compiler.
+EXTRAS := mqtt,web,plot
+FLOOR_TESTS ?= tests/agent tests/positioning tests/scanners tests/test_faults.py tests/test_stored_sites.py --ignore-glob '*browser*'
+
+.PHONY: demo test floors lint types lab bench arm64
 
 demo: .venv/runs
 	$(BIN)/wifiloc demo
 
 test: .venv/develops
 	$(BIN)/pytest --numprocesses auto
+
+# The tests again, at the lowest versions that pyproject.toml allows. The browsers' tests would show nothing new.
+floors: .venv/develops
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-floors
+	$(BIN)/uv pip install --quiet --python .venv-floors --resolution lowest-direct --compile-bytecode --editable '.[$(EXTRAS)]'
+	$(BIN)/uv pip install --quiet --python .venv-floors --constraint constraints.txt hypothesis pytest pytest-timeout pytest-xdist
+	.venv-floors/bin/pytest --numprocesses auto $(FLOOR_TESTS)
 
 lint: .venv/develops
 	$(BIN)/ruff check .
