@@ -38,6 +38,10 @@ class Settings(Struct, kw_only=True, forbid_unknown_fields=True):
             raise ValueError("`device` must not be empty")
         self.allow_nomap = [canonical_bssid(name) for name in self.allow_nomap]
 
+    @property
+    def longest_pause(self) -> float:
+        return max(self.interval, self.max_interval)
+
 
 def config_path() -> Path | None:
     """The file that settings come from, if there is one."""

@@ -6,7 +6,7 @@ from itertools import islice
 
 import click
 
-from wifiloc.agent.cli.options import current_site, json_option
+from wifiloc.agent.cli.options import current_settings, current_site, json_option
 from wifiloc.agent.cli.sources import scans_from, source_options
 from wifiloc.agent.cli.terminal import show_position
 from wifiloc.agent.sources import Wanted
@@ -42,7 +42,7 @@ def locate(k: int | None, track: bool, as_json: bool, wanted: Wanted) -> None:
     with scans_from(wanted) as source:
         positions: Iterator[Position]
         if track:
-            positions = map(model.track().update, source.scans)
+            positions = map(model.track(current_settings().longest_pause).update, source.scans)
         else:
             groups = iter(lambda: list(islice(source.scans, k or model.method.k)), [])
             positions = map(model.locate, groups if wanted.replay else islice(groups, 1))

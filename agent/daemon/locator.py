@@ -6,18 +6,19 @@ import logging
 from pathlib import Path
 
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.model.model import Model, Track
+from wifiloc.positioning.model.model import Model
+from wifiloc.positioning.model.track import Track
 
 log = logging.getLogger(__name__)
 
 
 class Locator:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, longest_pause: float) -> None:
         self.model: Model | None = None
         self.track: Track | None = None
         self.problem: str | None = None  # why there is no model
         self.refused: str | None = None  # why the file on disk is not the model in use
-        self._path = path
+        self._path, self._longest_pause = path, longest_pause
         self._seen: object = None
 
     def refresh(self) -> bool:
@@ -46,6 +47,6 @@ class Locator:
             self.model = self.track = self.refused = None
             self.problem = str(error)
             return True
-        self.model, self.track, self.problem, self.refused = model, model.track(), None, None
+        self.model, self.track, self.problem, self.refused = model, model.track(self._longest_pause), None, None
         log.info("using the %s model %s, of %d cells", model.summary.method, model.summary.id, model.summary.cells)
         return True

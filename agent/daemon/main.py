@@ -47,7 +47,7 @@ class Daemon:
         self._supervisor = supervisor or Supervisor()
         self._clock = clock or Clock()
         self._started = self._clock.now()
-        self._locator = Locator(site.model_path)
+        self._locator = Locator(site.model_path, settings.longest_pause)
         self.board = Board(self._clock)
         self.board.listeners.append(self._tell_supervisor)
         self._clients = Clients(hello, self.board, self._clock, self.status)

@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 
 Arrays = Mapping[str, NDArray[Any]]
 
-WINDOW_GAP_S = 30.0  # after a longer silence, earlier scans may be from anywhere
-
 
 class Params(Struct, kw_only=True, forbid_unknown_fields=True):
     """A method's settings are the fields of its subclass, each with a default."""
@@ -106,7 +104,7 @@ def nothing_surveyed_heard() -> Position:
 
 
 class Window:
-    """The last k scans, as long as they follow each other closely and hear surveyed APs."""
+    """The last k scans, as long as they hear surveyed APs."""
 
     def __init__(self, k: int) -> None:
         self._scans: deque[Heard] = deque(maxlen=k)
@@ -115,9 +113,6 @@ class Window:
         if not len(heard.ap):
             self.clear()
             return []
-        last = self._scans[-1].time if self._scans else None
-        if last is not None and heard.time is not None and not 0 <= heard.time - last <= WINDOW_GAP_S:
-            self.clear()
         self._scans.append(heard)
         return list(self._scans)
 

@@ -15,12 +15,12 @@ from msgspec import Struct
 from wifiloc.positioning.cell import UNNAMED_PLACE, Cell
 from wifiloc.positioning.dataset.heard import ApIndex, Heard, time_heard
 from wifiloc.positioning.errors import BadInput
-from wifiloc.positioning.health import MapHealth
 from wifiloc.positioning.methods import method_class
 from wifiloc.positioning.methods.base import Arrays, Method, nothing_surveyed_heard
 from wifiloc.positioning.model.channel_plan import ApWorth
 from wifiloc.positioning.model.predictions import Predictions, checked_table
 from wifiloc.positioning.model.summary import SUMMARY_MEMBER, Summary, open_model
+from wifiloc.positioning.model.track import USUAL_PAUSE_S, Track
 from wifiloc.positioning.position import Position
 from wifiloc.positioning.scan import Reading, Scan
 
@@ -88,13 +88,17 @@ class Model:
         useful = [heard for heard in scans if len(heard.ap)]
         position = self.method.locate(useful) if useful else nothing_surveyed_heard()
         position.scans = len(scans)
-        return self._completed(position, scans)
+        return self.completed(position, scans)
 
-    def track(self) -> Track:
-        """Follow one device: give each of its scans, in order, to the result's `update`."""
-        return Track(self)
+    def track(self, longest_pause: float = USUAL_PAUSE_S) -> Track:
+        """Follow one device: give each of its scans, in order, to the result's `update`.
 
-    def _completed(self, position: Position, scans: Sequence[Heard]) -> Position:
+        `longest_pause` is the most seconds that the device waits between scans.
+        """
+        return Track(self, longest_pause)
+
+    def completed(self, position: Position, scans: Sequence[Heard]) -> Position:
+        """A method's answer with its time, its number of APs, and its latitude and longitude."""
         if position.time is None or position.state != "fix":
             position.time = time_heard(scans)
         position.aps = len(scans[0].ap) if len(scans) == 1 else len({n for heard in scans for n in heard.ap.tolist()})
@@ -121,25 +125,3 @@ class Model:
                 for name in catalogue.arrays
             }
             return Model(summary, catalogue, arrays)
-
-
-class Track:
-    """One device on the move."""
-
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._tracker = model.method.tracker()
-
-    def update(self, scan: Scan) -> Position:
-        heard = self._model.aps.hear(scan)
-        position = self._tracker.update(heard)
-        position.scans = position.scans or 1
-        return self._model._completed(position, [heard])
-
-    def restart(self) -> None:
-        """Forget where the device was, as after a suspend."""
-        self._tracker.restart()
-
-    def health(self) -> MapHealth:
-        live = self._tracker.health()
-        return MapHealth(live.aged, self._model.summary.ignored | live.ignored)

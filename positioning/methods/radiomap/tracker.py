@@ -19,7 +19,6 @@ from wifiloc.positioning.methods.radiomap.point import LEAST_REACH_M, Point
 from wifiloc.positioning.methods.radiomap.room_filter import Steady
 from wifiloc.positioning.position import Position
 
-GAP_S = 45.0  # the daemon's longest pause and a slow sweep fit; after more, the device may be anywhere
 UNTIMED_STEP_S = 3.0  # taken to lie between scans that have no time
 LEAST_STEP_S = 0.1  # a later scan may hold older readings
 MOST_STRANGENESS = 1.5  # of one scan, so that it takes two to lose a clear fix
@@ -133,8 +132,6 @@ class MapTracker:
 
     def update(self, heard: Heard) -> Position:
         seconds = UNTIMED_STEP_S if heard.time is None or self._time is None else heard.time - self._time
-        if not 0 <= seconds <= GAP_S:
-            self.restart()
         if (finding := find(self._places, [self._changes.corrected(heard)], self._shown)) is None:
             if self._last and not heard.strangers:  # a scan may bring nothing fresh, which says nothing of a move
                 return self._last.doubted(NOTHING_HEARD)

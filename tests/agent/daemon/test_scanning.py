@@ -9,7 +9,7 @@ import pytest
 from wifiloc.agent.daemon.main import Daemon
 from wifiloc.agent.daemon.supervisor import Supervisor
 from wifiloc.agent.settings import load_settings
-from wifiloc.positioning.model.training import train
+from wifiloc.positioning.model.training import Recipe, train
 from wifiloc.positioning.site.intake import add_scans
 from wifiloc.positioning.site.store import Store
 from wifiloc.scanners import RadioUnavailable, Scanner, ScannerOptions
@@ -107,6 +107,16 @@ def test_at_rest_it_slows_down_and_scans_few_channels(world):
     assert busy < 0.15 * 3600
     settled = dropwhile(lambda position: position.state == "stale", world.positions)
     assert {(position.state, position.room) for position in settled} == {("fix", "lobby")}
+
+
+@pytest.mark.parametrize(("method", "max_interval"), [("radiomap", 60), ("radiomap", 600), ("knn", 30), ("knn", 60)])
+def test_a_long_pause_does_not_break_the_track(world, surveyed, monkeypatch, method, max_interval):
+    monkeypatch.setenv("WIFILOC_MAX_INTERVAL", str(max_interval))
+    train(surveyed, Recipe(method, {}, None if method == "radiomap" else "averaging"))
+    world.run(lambda: asyncio.sleep(30 * max_interval))
+    fixes = [position for position in world.positions if position.state == "fix"]
+    assert max(later.time - one.time for one, later in pairwise(fixes)) > 0.7 * max_interval
+    assert min(position.scans for position in fixes[4:]) >= 4
 
 
 @pytest.mark.parametrize("rest", [400, 403, 406, 409, 1000])

@@ -59,9 +59,16 @@ def test_another_device_needs_no_calibration(model, building, anywhere, mean_err
     assert fmean(model.locate(scan).state == "fix" for scan in other) >= 0.97
 
 
-def test_a_track_learns_the_devices_gain(model, building, walk, mean_error):
-    same, other = walk(building), walk(building, device=Device("other", 10))
-    assert mean_error(model.track().update, other) < 1.12 * mean_error(model.track().update, same)
+def test_a_track_learns_the_devices_gain(model, building, walk):
+    """Once it has, the same scans made louder give the same points."""
+    scans = walk(building, 150)
+    louder = [replace(scan, aps=[replace(ap, rssi=ap.rssi + 10) for ap in scan.aps]) for scan in scans]
+
+    def apart(locate, locate_louder):
+        pairs = zip(map(locate, scans), map(locate_louder, louder), strict=True)
+        return fmean([math.dist((one.x, one.y), (other.x, other.y)) for one, other in pairs][100:])
+
+    assert apart(model.track().update, model.track().update) < 0.1 < 0.3 < apart(model.locate, model.locate)
 
 
 def test_twenty_devices_make_nearly_as_good_a_survey_as_one(fit, model, building, anywhere, mean_error):

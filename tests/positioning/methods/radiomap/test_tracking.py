@@ -7,11 +7,11 @@ from statistics import fmean
 import pytest
 from msgspec.structs import replace
 
-from wifiloc.positioning.methods.radiomap.tracker import GAP_S
 from wifiloc.positioning.scan import Reading, Scan
 from wifiloc.scanners.simulated import Building, Device, Spot
 
 STAY_SCANS = 50
+GAP_S = 45
 MOVE_SCANS = 3
 
 
@@ -78,7 +78,7 @@ def test_a_track_starts_afresh_after_a_gap_or_a_step_of_the_clock(model, buildin
     for scan in building.scans(Spot(3, 3), 10):
         last = track.update(scan)
     assert (last.room, last.scans) == ("lobby", 4)
-    position = track.update(replace(building.scan(Spot(21, 9)), time=last.time + gap))
+    position = track.update(replace(building.scan(Spot(21, 9)), time=scan.time + gap))
     assert (position.room, position.scans) == ("store", 1)
     assert math.dist((position.x, position.y), (21, 9)) < 3
 
@@ -99,10 +99,10 @@ def test_the_room_keeps_up_with_a_walk(model, building):
 def test_a_scan_that_hears_nothing_is_unknown_and_guesses_the_last_position_until_a_gap(model, building):
     track = model.track()
     fix = track.update(building.scan(Spot(3, 3)))
-    silent = track.update(Scan(time=fix.time + 2, aps=[]))
+    silent = track.update(Scan(time=building.time + 2, aps=[]))
     assert (silent.state, silent.guess.x, silent.guess.room) == ("unknown", fix.x, fix.room)
-    assert track.update(Scan(time=fix.time + 4, aps=[Reading("elsewhere", -50)])).guess is None
-    assert track.update(Scan(time=fix.time + GAP_S + 1, aps=[])).guess is None
+    assert track.update(Scan(time=building.time + 4, aps=[Reading("elsewhere", -50)])).guess is None
+    assert track.update(Scan(time=building.time + GAP_S + 1, aps=[])).guess is None
 
 
 @pytest.mark.parametrize("difference", [0, 1.5, 4], ids=["equal", "alike", "less alike"])
