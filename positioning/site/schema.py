@@ -6,6 +6,9 @@ from functools import lru_cache
 VERSION = 1  # PRAGMA user_version
 APPLICATION_ID = 0x57694C6F  # "WiLo"
 
+ID_SETTING = "site_id"
+ID_BYTES = 8
+
 # scans.readings is a run of these: beacons.id, the level in hundredths of a dBm, and the age in ms or NO_AGE.
 READING = struct.Struct("<Ihi")
 READING_FIELDS = [("beacon", "<u4"), ("centi_dbm", "<i2"), ("age_ms", "<i4")]

@@ -84,6 +84,8 @@ class Store:
     def writing(self, *, outdates_model: bool = True) -> Iterator[None]:
         """All or nothing, and on disk when it returns. Inside another `writing` it joins that one."""
         with self._transaction("IMMEDIATE"):
+            if self.id is None:
+                self.put(schema.ID_SETTING, os.urandom(schema.ID_BYTES).hex())
             changes = self.db.total_changes
             yield
             if outdates_model and self.db.total_changes != changes:
@@ -109,6 +111,11 @@ class Store:
         """Several queries on one state of the survey."""
         with self._transaction("DEFERRED"):
             yield
+
+    @property
+    def id(self) -> str | None:
+        """Random, and fixed by the first `writing`. A copy of the folder shares it; a site that imports it does not."""
+        return self.get(schema.ID_SETTING, str)
 
     @property
     def revision(self) -> int:

@@ -16,6 +16,7 @@ from wifiloc.positioning.site.store import Store
 REMEMBERED_CHANGES = 1000  # a few days of surveying
 
 _CELLS = "SELECT id, x, y, floor, room, removed FROM cells"
+_SETTINGS = "SELECT key, value FROM settings WHERE key != 'revision'"
 _SCANS = "SELECT seq, cell, x, y, removed FROM scans"
 
 
@@ -25,6 +26,7 @@ class _Former(Struct):
     cells: list[tuple[Any, ...]]
     scans: list[tuple[Any, ...]]
     made: list[int]  # cells that were not there
+    settings: dict[str, str | None] = {}
 
 
 class Change(NamedTuple):
@@ -41,15 +43,17 @@ def undoable(store: Store, what: str, *, visit: str | None = None) -> Iterator[N
     with store.writing(outdates_model=False) if visit else store.editing():
         cells = {row[0]: row for row in db.execute(_CELLS)}
         scans = set() if visit else set(db.execute(_SCANS))
-        changes = db.total_changes
+        settings, changes = {} if visit else dict(db.execute(_SETTINGS)), db.total_changes
         yield
+        now = {} if visit else dict(db.execute(_SETTINGS))
         changed = [row[0] for row in db.execute(_CELLS) if row != cells.get(row[0])]
         former = _Former(
             cells=[cells[row] for row in changed if row in cells],
             scans=list(scans.difference(db.execute(_SCANS))) if scans else [],
             made=[row for row in changed if row not in cells or cells[row][-1]],
+            settings={key: settings.get(key) for key in settings | now if settings.get(key) != now.get(key)},
         )
-        if changed or former.scans or (visit and db.total_changes != changes):
+        if changed or former.scans or former.settings or (visit and db.total_changes != changes):
             text = msgspec.json.encode(former).decode()
             insert = "INSERT INTO history (what, visit, former, last_scan) SELECT ?, ?, ?, max(seq) FROM scans"
             db.execute(insert, (what, visit, text))
@@ -86,6 +90,10 @@ def undo(store: Store, change: Change) -> None:
             "WHERE id = ?1",
             [row for row in former.cells if row[0] not in former.made],
         )
+        db.executemany("DELETE FROM settings WHERE key = ?", [(key,) for key in former.settings])
+        db.executemany("INSERT INTO settings SELECT ?1, ?2 WHERE ?2 IS NOT NULL", former.settings.items())
+        if "anchors" in former.settings:
+            store.outdate_model()
         _remove_if_empty(store, former.made)
         revive_cells_with_scans(store)
 

@@ -148,3 +148,12 @@ def test_undo_retraces_any_changes(steps):
             take_back(store)
             assert (where(store), store.cells()) == state
         assert list(store.cells().values()) == [A, B, C]
+
+
+def test_undo_restores_the_settings_that_a_change_set(store):
+    store.put("kept", 1)
+    with undo.undoable(store, "the change"):
+        store.put("kept", 2)
+        store.put("new", 3)
+    take_back(store)
+    assert (store.get("kept", int), store.get("new", int)) == (1, None)

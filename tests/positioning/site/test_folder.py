@@ -31,3 +31,11 @@ def test_a_write_that_fails_leaves_the_old_file(surveyed):
         raise RuntimeError
     assert surveyed.model_path.read_bytes() == before
     assert not list(surveyed.folder.glob(".*.new"))
+
+
+def test_a_site_keeps_an_id_of_its_own(site):
+    ids = []
+    for opened in Store.open(site, create=True), Store.open(site), Store.in_memory():
+        with opened as store, store.writing():
+            ids.append(store.id)
+    assert ids[0] == ids[1] != ids[2]
