@@ -15,7 +15,9 @@ from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.intake import Tally, add_scans
 from wifiloc.positioning.site.names import match_cell, new_name, place_for
+from wifiloc.positioning.site.queries import last_scan_number
 from wifiloc.positioning.site.store import Store
+from wifiloc.positioning.surveying.elsewhere import NAME_THE_PLACE, import_objection
 from wifiloc.scanners.formats import ReadOptions, ScanFile
 from wifiloc.scanners.formats.degrees import Extent
 from wifiloc.scanners.formats.site import site_at
@@ -38,6 +40,7 @@ class Import:
     poses: Path | None = None
     allow_nomap: Collection[str] = ()
     step: Callable[..., None] = lambda **changes: None
+    same_place: bool = False  # the user vouches for scans that sound like another building
 
     def run(self, paths: Sequence[Path], options: ReadOptions) -> list[Outcome]:
         """Add all of the files or, on any error, none."""
@@ -45,7 +48,14 @@ class Import:
         for file in files:
             file.fetch()  # before the survey is locked: the pipe may be slow, or come from this very site
         with Store.open(self.site, create=True) as store, store.writing(outdates_model=False):
-            return [self._add(store, file) for file in files]
+            return [self._add_checked(store, file) for file in files]
+
+    def _add_checked(self, store: Store, file: ScanFile) -> Outcome:
+        last = last_scan_number(store)
+        outcome = self._add(store, file)
+        if not (self.place or self.same_place) and (objection := import_objection(store, outcome.tally.cells, last)):
+            raise WifilocError(f"{where(file.path)}: {objection}; {NAME_THE_PLACE}")
+        return outcome
 
     def _add(self, store: Store, file: ScanFile) -> Outcome:
         with blaming(file.path):

@@ -1,6 +1,6 @@
 """How many scans a cell needs, and how often `survey` doubts the user, on real surveys.
 
-python benchmarks/surveying.py DATA_FOLDER
+python benchmarks/surveying.py DATA_FOLDER [stopping] [doubting] [second_building]
 """
 
 import math
@@ -13,9 +13,15 @@ from statistics import fmean
 import numpy as np
 from msgspec.structs import replace
 
+from wifiloc.agent.surveying.visit import DOUBTED_SCANS
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.model.training import fit_model
+from wifiloc.positioning.scan import Scan
+from wifiloc.positioning.site.intake import add_scans
+from wifiloc.positioning.site.queries import last_scan_number
+from wifiloc.positioning.site.store import Store
+from wifiloc.positioning.surveying.elsewhere import KnownAps
 from wifiloc.positioning.surveying.stop_rule import Enough
 from wifiloc.positioning.surveying.wrong_cell import Lookalikes
 from wifiloc.scanners.formats import ReadOptions, ScanFile
@@ -110,7 +116,38 @@ def doubting(folder):
     print("| All |", " | ".join(map(share, totals)), "|")
 
 
+def objected(known, cell, scans):
+    heard = {ap.bssid for scan in scans[:DOUBTED_SCANS] for ap in scan.fresh()}
+    return bool(heard and known.objection(cell, heard))
+
+
+def second_building(folder):
+    """The other building is the next site of the list, with the cell's two loudest APs carried along."""
+    print("| Site | Same building, first survey | Same building, later | Another building |")
+    totals = [[], [], []]
+    for name, other in zip(SITES, [*SITES[1:], SITES[0]], strict=True):
+        draw, outcomes = random.Random(0), ([], [], [])
+        cells, away = by_cell(read(folder, name, "survey")), list(by_cell(read(folder, other, "test")).values())
+        tried = set(draw.sample(list(cells), min(TRIALS, len(cells))))
+        with Store.in_memory() as store:
+            firsts = {}
+            for cell, scans in cells.items():
+                firsts[cell] = last_scan_number(store)
+                add_scans(store, scans[:VISIT_SCANS])
+            outcomes[0].extend(objected(KnownAps(store, firsts[cell]), cell, cells[cell]) for cell in tried)
+            known, later = KnownAps(store), list(by_cell(read(folder, name, "test")).items())
+            outcomes[1].extend(objected(known, *visit) for visit in draw.sample(later, min(TRIALS, len(later))))
+            for cell in tried:
+                carried = sorted(cells[cell][0].aps, key=lambda ap: -ap.rssi)[:2]
+                scans = [[replace(ap, bssid=f"away {ap.bssid}") for ap in scan.aps] for scan in draw.choice(away)[:2]]
+                outcomes[2].append(objected(known, cell, [Scan(aps=aps + carried) for aps in scans]))
+        print(f"| {name} |", " | ".join(map(share, outcomes)), "|", flush=True)
+        totals = [total + column for total, column in zip(totals, outcomes, strict=True)]
+    print("| All |", " | ".join(map(share, totals)), "|")
+
+
 if __name__ == "__main__":
-    stopping(Path(sys.argv[1]))
-    print()
-    doubting(Path(sys.argv[1]))
+    for table in (stopping, doubting, second_building):
+        if table.__name__ in sys.argv[2:] or not sys.argv[2:]:
+            table(Path(sys.argv[1]))
+            print()

@@ -20,8 +20,8 @@ LONGEST_ANSWER_BYTES = 1024
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
 
-def ask(question: str) -> str | None:
-    """The answer in lower case, or None at the end of input."""
+def ask(question: str, *, keep_case: bool = False) -> str | None:
+    """The answer, or None at the end of input."""
     forget_typed_ahead()
     print(plain(question), end=" ", file=sys.stderr, flush=True)
     answer = None
@@ -30,7 +30,7 @@ def ask(question: str) -> str | None:
     finally:
         if answer is None or not os.isatty(STDIN):
             say()
-    return answer
+    return answer if keep_case or answer is None else answer.lower()
 
 
 def confirm(question: str, *, yes: bool) -> None:
@@ -65,4 +65,4 @@ def read_line() -> str | None:
     line = b""
     while not line.endswith(b"\n") and len(line) < LONGEST_ANSWER_BYTES and (byte := os.read(STDIN, 1)):
         line += byte
-    return line.decode(errors="replace").strip().lower() if line else None
+    return line.decode(errors="replace").strip() if line else None

@@ -8,7 +8,7 @@ import click
 from wifiloc.agent.cli.options import LABEL, current_settings, flag_given
 from wifiloc.agent.cli.sources import quality_scale_option
 from wifiloc.agent.cli.terminal import progress, say
-from wifiloc.agent.cli.visiting import retrain
+from wifiloc.agent.cli.visiting import retrain, same_place_option
 from wifiloc.positioning.site.folder import Site
 
 
@@ -22,9 +22,15 @@ from wifiloc.positioning.site.folder import Site
     metavar="CSV",
     help="Place scans by their time on this track, with the columns time, x, y and perhaps floor.",
 )
+@same_place_option
 @quality_scale_option
 def import_(
-    files: tuple[Path, ...], cell: str | None, place: str | None, poses: Path | None, quality_scale: str | None
+    files: tuple[Path, ...],
+    cell: str | None,
+    place: str | None,
+    poses: Path | None,
+    same_place: bool,
+    quality_scale: str | None,
 ) -> None:
     """Add surveys from files or from another site.
 
@@ -45,7 +51,7 @@ def import_(
         raise click.UsageError("--cell cannot be combined with --poses")
     settings = current_settings()
     with progress("Importing") as step:
-        job = Import(Site(settings.site), cell, place, poses, settings.allow_nomap, step)
+        job = Import(Site(settings.site), cell, place, poses, settings.allow_nomap, step, same_place)
         outcomes = job.run(files, ReadOptions(quality_scale=quality_scale))
     command = f"wifiloc --site {shlex.quote(str(settings.site))}" if flag_given("site") else "wifiloc"
     tallies = [outcome.tally for outcome in outcomes]

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import sys
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import click
 
+from wifiloc.agent.cli.asking import ask, unechoed
+from wifiloc.agent.cli.options import LABEL
 from wifiloc.agent.cli.terminal import progress, say
 from wifiloc.agent.cli.train import train_and_tell
 from wifiloc.agent.text import count
@@ -18,8 +21,10 @@ if TYPE_CHECKING:
     from wifiloc.agent.settings import Settings
     from wifiloc.agent.sources import Source
     from wifiloc.agent.surveying.visit import Step
+    from wifiloc.positioning.surveying.elsewhere import Elsewhere
 
 no_train_option = click.option("--no-train", is_flag=True, help="Leave the model as it is, for `train` later.")
+same_place_option = click.option("--same-place", is_flag=True, help="It is the same building, though its APs are new.")
 
 
 def describe_cell(cell: Cell) -> str:
@@ -32,14 +37,45 @@ def describe_cell(cell: Cell) -> str:
     return f"cell {cell.label}" + (f" ({', '.join(filter(None, facts))})" if any(facts) else "")
 
 
-def visit_cell(settings: Settings, cell: Cell, source: Source, scans: int | None) -> Step:
-    """Survey one cell under a progress bar. Returns its last step; at least one scan was kept."""
+def visit_cell(settings: Settings, cell: Cell, source: Source, scans: int | None, *, same_place: bool) -> Step:
+    """Survey one cell, asking first if it seems to be in another building. At least one scan is kept."""
+    from wifiloc.positioning.surveying.elsewhere import Elsewhere
+
+    try:
+        with unechoed():
+            return _visit(settings, cell, source, scans, same_place=same_place)
+    except Elsewhere as doubt:
+        cell = _ask_for_place(settings, cell, doubt, can_repeat=not (source.live or source.daemon))
+        with unechoed():
+            return _visit(
+                settings, cell, source._replace(scans=chain(doubt.scans, source.scans)), scans, same_place=True
+            )
+
+
+def _ask_for_place(settings: Settings, cell: Cell, doubt: Elsewhere, *, can_repeat: bool) -> Cell:
+    from wifiloc.agent.surveying.visit import cell_in_place, set_aside
+    from wifiloc.positioning.surveying.elsewhere import NAME_THE_PLACE
+
+    try:
+        if sys.stdin.isatty():
+            say(f"Wait: {doubt}.")
+            question = "Type a name for this building, or `same` if only its Wi-Fi has changed:"
+            if answer := ask(question, keep_case=True):
+                return cell if answer.lower() == "same" else cell_in_place(settings, cell, LABEL(answer))
+        raise WifilocError(f"{doubt}; {NAME_THE_PLACE}")
+    except BaseException:
+        if not can_repeat and (number := set_aside(settings, cell, doubt.scans)):
+            say(f"Set {count(len(doubt.scans), 'scan')} aside: `wifiloc cells restore {number}` adds them to the cell.")
+        raise
+
+
+def _visit(settings: Settings, cell: Cell, source: Source, scans: int | None, *, same_place: bool) -> Step:
     from wifiloc.agent.surveying.visit import survey_cell
 
     step = None
     try:
         with progress(f"Cell {cell.label}", scans) as bar:
-            for step in survey_cell(settings, cell, source.scans, count=scans, live=source.live):
+            for step in survey_cell(settings, cell, source.scans, count=scans, live=source.live, same_place=same_place):
                 bar(completed=step.kept, total=step.target, description=f"Cell {cell.label}: {count(step.aps, 'AP')}")
                 if step.saved and not sys.stderr.isatty():
                     say(f"Saved scan {step.kept} of {step.target} in cell {cell.label}: {count(step.aps, 'AP')}.")

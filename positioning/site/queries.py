@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.scan import Metres, Scan, Seconds
 from wifiloc.positioning.site import schema
 from wifiloc.positioning.site.store import Damaged, Store, decoded
+
+SAMPLED_VISITS = 8  # of a cell: enough to hear its usual APs
 
 
 class TrainingRow(NamedTuple):
@@ -82,6 +85,24 @@ def last_surveyed(store: Store, device: str) -> Cell | None:
     query = "SELECT cell FROM scans WHERE NOT removed ORDER BY device IS ? DESC, seq DESC LIMIT 1"
     row = store.db.execute(query, (device,)).fetchone()
     return store.cells()[row[0]] if row else None
+
+
+def last_scan_number(store: Store) -> int:
+    """Later scans get higher numbers. 0 in an empty survey."""
+    return int(store.db.execute("SELECT coalesce(max(seq), 0) FROM scans").fetchone()[0])
+
+
+def beacons_heard(store: Store, cell: int, *, after: int = 0, until: float = math.inf) -> set[int]:
+    """Those in the first and last scans of the cell's latest visits, between two scan numbers."""
+    rows = store.db.execute(
+        """SELECT readings FROM scans JOIN (
+               SELECT min(seq) AS opening, max(seq) AS closing FROM scans
+               WHERE cell = ? AND removed = 0 AND pending = 0 AND seq > ? AND seq <= ?
+               GROUP BY visit ORDER BY closing DESC LIMIT ?) ON seq IN (opening, closing)""",
+        (cell, after, until, SAMPLED_VISITS),
+    )
+    whole = (blob for (blob,) in rows if isinstance(blob, bytes) and not len(blob) % schema.READING.size)
+    return {reading[0] for blob in whole for reading in schema.READING.iter_unpack(blob)}
 
 
 def pending_visits(store: Store) -> set[tuple[str, str, str]]:

@@ -85,9 +85,9 @@ def test_a_few_steady_aps_are_not_a_frozen_radio():
     assert [(step.saved, step.warning) for step in steps] == [(True, None)] * 4
 
 
-def test_a_known_room_among_strange_aps_is_doubted():
+def test_a_known_room_among_strange_aps_is_doubted_even_if_the_place_is_named():
     visit(ROOM, scans())
-    steps = visit(ROOM, scans(prefix="office"))
+    steps = visit(ROOM, scans(prefix="office"), same_place=True)
     assert ["another place" in step.warning for step in steps if step.warning] == [True]
     assert steps[-1].doubted
 

@@ -9,7 +9,7 @@ from wifiloc.agent.cli.asking import confirm
 from wifiloc.agent.cli.options import FLOOR, LABEL, POINT, complete_cell, current_settings
 from wifiloc.agent.cli.sources import scans_from, source_options
 from wifiloc.agent.cli.terminal import say
-from wifiloc.agent.cli.visiting import no_train_option, retrain, visit_cell
+from wifiloc.agent.cli.visiting import no_train_option, retrain, same_place_option, visit_cell
 from wifiloc.agent.sources import Wanted
 from wifiloc.positioning.site.folder import Site
 
@@ -29,6 +29,7 @@ MAX_SCANS = 100_000  # days at one spot
 @click.option(
     "--scans", type=click.IntRange(1, MAX_SCANS), metavar="N", help="For each cell.  [default: until more add little]"
 )
+@same_place_option
 @no_train_option
 @source_options
 def survey(
@@ -36,6 +37,7 @@ def survey(
     next_: bool,
     walk: tuple[str, str] | None,
     scans: int | None,
+    same_place: bool,
     no_train: bool,
     wanted: Wanted,
     **facts: Any,
@@ -57,21 +59,22 @@ def survey(
         raise click.UsageError("--at goes with --cell; --next and --walk take coordinates from the plan")
     if walk and (scans or facts["room"] or facts["floor"] is not None):
         raise click.UsageError("--walk cannot be combined with --scans, --floor or --room")
+    same_place = same_place or bool(facts["place"])
     if walk:
         from wifiloc.agent.cli.survey.walk import survey_walk
 
         survey_walk(walk, facts["place"], wanted)
     elif cell:
-        _survey_one(cell, facts, scans, wanted)
+        _survey_one(cell, facts, scans, wanted, same_place=same_place)
     else:
         from wifiloc.agent.cli.survey.planned import survey_next
 
-        if not survey_next(facts["place"], facts["floor"], facts["room"], scans, wanted):
+        if not survey_next(facts["place"], facts["floor"], facts["room"], scans, wanted, same_place=same_place):
             return
     retrain(Site(current_settings().site), no_train=no_train)
 
 
-def _survey_one(name: str, facts: dict[str, Any], scans: int | None, wanted: Wanted) -> None:
+def _survey_one(name: str, facts: dict[str, Any], scans: int | None, wanted: Wanted, *, same_place: bool) -> None:
     from wifiloc.positioning.site.names import cell_to_survey
     from wifiloc.positioning.site.store import Store
     from wifiloc.positioning.surveying.route import instruction
@@ -87,5 +90,5 @@ def _survey_one(name: str, facts: dict[str, Any], scans: int | None, wanted: Wan
             confirm("Go on?", yes=not sys.stdin.isatty())
         if cell.x is None or source.live:
             say(instruction(cell))
-        if visit_cell(settings, cell, source, scans).doubted:
+        if visit_cell(settings, cell, source, scans, same_place=same_place).doubted:
             say("If it was the wrong cell: `wifiloc cells relabel RIGHT_CELL`, or `wifiloc cells undo`.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from contextlib import ExitStack, nullcontext
 
-from wifiloc.agent.cli.asking import ask, unechoed
+from wifiloc.agent.cli.asking import ask
 from wifiloc.agent.cli.options import current_settings
 from wifiloc.agent.cli.sources import scans_from
 from wifiloc.agent.cli.terminal import say
@@ -25,7 +25,9 @@ HOW_TO_PLAN = "`wifiloc cells grid` and `wifiloc cells load` plan cells"
 KEYS = "At each cell, Enter starts scanning. Type s first to skip it, b to go back and redo the last, or q to quit."
 
 
-def survey_next(place: str | None, floor: int | None, room: str | None, scans: int | None, wanted: Wanted) -> bool:
+def survey_next(
+    place: str | None, floor: int | None, room: str | None, scans: int | None, wanted: Wanted, *, same_place: bool
+) -> bool:
     """Returns whether any cell was surveyed."""
     settings = current_settings()
     with ExitStack() as stack:
@@ -62,8 +64,8 @@ def survey_next(place: str | None, floor: int | None, room: str | None, scans: i
             elif answer:
                 say(KEYS)
             else:
-                with unechoed(), nullcontext(recording) if recording else scans_from(wanted, to_keep=True) as source:
-                    step = visit_cell(settings, ahead[0], source, scans)
+                with nullcontext(recording) if recording else scans_from(wanted, to_keep=True) as source:
+                    step = visit_cell(settings, ahead[0], source, scans, same_place=same_place)
                 done.append((ahead.popleft(), step.visit))
                 if step.doubted:
                     say(f"If it was the wrong cell, {'type b' if ahead else 'run `wifiloc cells undo`'}.")
