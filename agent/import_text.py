@@ -39,7 +39,7 @@ def describe_outcome(outcome: Outcome) -> Iterator[str]:
     if tally.stale:
         yield f"  Training will pass over {count(tally.stale, 'reading')} whose age is more than the scan's duration."
     if tally.pending:
-        yield f"  Training will pass over {count(tally.pending, 'scan')} of checks, until `wifiloc check --learn`."
+        yield f"  Training will pass over {count(tally.pending, 'scan')} of checks or unfinished walks."
 
 
 def describe_conflict(ours: Cell, theirs: Cell, command: str) -> Iterator[str]:

@@ -22,7 +22,8 @@ Metres = Annotated[float, Meta(ge=-limits.MAX_COORDINATE_M, le=limits.MAX_COORDI
 Floor = Annotated[int, Meta(ge=-limits.MAX_FLOOR, le=limits.MAX_FLOOR)]
 Megahertz = Annotated[int, Meta(ge=0, le=limits.MAX_FREQ_MHZ)]
 Seconds = Annotated[float, Meta(ge=0, le=limits.MAX_SPAN_S)]
-VisitKind = Literal["walk", "check", "pending"]  # pending: a check that was not learned from yet
+# Not trained on yet: a `pending` check, and the `unplaced` scans of a walk that has not reached its end.
+VisitKind = Literal["walk", "unplaced", "check", "pending"]
 
 LABELS = ("place", "cell", "room", "device", "id", "visit")
 FRESH_WITHOUT_DURATION_S = 4.0  # about one sweep by a phone; older readings came from its cache

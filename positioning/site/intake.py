@@ -19,12 +19,13 @@ from wifiloc.positioning.site.store import Store
 
 VISIT_GAP_S = 300.0  # a longer pause at one cell is a new stay, with other people and doors in the way
 COUNTED_DIGITS = 6  # a longer number is a time stamp or a random id
+STORED_KINDS: dict[str | None, str] = {"pending": "check", "unplaced": "walk"}  # each with the pending flag
 
 
 @dataclass
 class Tally:
     added: int = 0
-    pending: int = 0  # of those: scans of checks, which are not trained on yet
+    pending: int = 0  # of those: scans of checks and unfinished walks, which are not trained on yet
     stale: int = 0  # their readings from before the scan, which never are
     known: int = 0  # already in the survey
     elsewhere: int = 0  # in it too, but in another cell or room
@@ -79,7 +80,7 @@ class Intake:
             self._meet_again(scan, scan_id, redo=redo)
             return
         row, x, y = self.cells.spot_of(scan, removed=removed)
-        pending = scan.visit_kind == "pending"
+        pending = scan.visit_kind in ("pending", "unplaced")
         self._db.execute(
             """INSERT INTO scans
                (id, visit, kind, cell, x, y, time, duration, device, channels, pending, removed, edits, readings)
@@ -87,7 +88,7 @@ class Intake:
             (
                 scan_id,
                 self._visit_of(scan, scan_id, row),
-                "check" if pending else scan.visit_kind,
+                STORED_KINDS.get(scan.visit_kind, scan.visit_kind),
                 row,
                 x,
                 y,

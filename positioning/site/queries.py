@@ -116,7 +116,8 @@ def accept_pending(store: Store, except_visits: Iterable[str] = ()) -> int:
     with store.writing():
         return store.db.execute(
             """UPDATE scans SET pending = 0
-               WHERE pending AND NOT removed AND visit NOT IN (SELECT value FROM json_each(?))""",
+               WHERE pending AND kind IS NOT 'walk' AND NOT removed
+                 AND visit NOT IN (SELECT value FROM json_each(?))""",
             (msgspec.json.encode(list(except_visits)).decode(),),
         ).rowcount
 

@@ -157,7 +157,8 @@ class Store:
         with self.reading():
             beacons = self.beacons()
             rows = self.db.execute(
-                f"""SELECT time, duration, device, scans.id AS id, visit, iif(pending, 'pending', kind) AS visit_kind,
+                f"""SELECT time, duration, device, scans.id AS id, visit,
+                           iif(pending, iif(kind IS 'walk', 'unplaced', 'pending'), kind) AS visit_kind,
                            nullif(place, '') AS place, name AS cell, room, coalesce(scans.x, cells.x) AS x,
                            coalesce(scans.y, cells.y) AS y, floor, channels, readings
                     FROM scans JOIN cells ON cells.id = scans.cell WHERE {where} ORDER BY seq""",

@@ -119,7 +119,8 @@ def test_a_walk_places_scans_by_when_they_were_heard(site):
     walk = Walk(load_settings(), start, end)
     for ended, age in (120, 2), (131, 3), (143, 1):
         walk.hear(Scan(time=ended, duration=4, aps=[Reading("ap", -ended / 2, age=age)]), ended, live=True)
-    walk.save(100, 140)
+    with Store.open(site) as store:
+        walk.arrive(store, 100, 140)
     assert [(scan.cell, scan.x, scan.room) for scan in stored(site)] == [
         ("3", 9, "hall"),
         ("14,0", 14, "hall"),

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from wifiloc.agent.cli.advice import first_few
 from wifiloc.agent.cli.asking import confirm, yes_option
-from wifiloc.agent.cli.options import FLOOR, LABEL, POINT, complete_cell, current_site
+from wifiloc.agent.cli.options import FLOOR, LABEL, POINT, complete_cell, current_settings, current_site
 from wifiloc.agent.cli.terminal import say
 from wifiloc.agent.cli.visiting import describe_cell, no_train_option, retrain
 from wifiloc.agent.text import count
@@ -109,23 +109,30 @@ def move(
 @place_option
 @no_train_option
 def relabel(cell: str, number: int | None, no_train: bool, **facts: Any) -> None:
-    """Put a visit in the cell where it was really made.
+    """Put a visit in the cell where it was really made, or say where a walk that was cut short ended.
 
     \b
     Example:
       wifiloc cells relabel 43
       wifiloc cells relabel kitchen --visit 7
     """
+    from wifiloc.agent.surveying.walk import finish_walk
     from wifiloc.positioning.site.editing import relabel_visit
     from wifiloc.positioning.site.names import cell_to_survey, match_cell
+    from wifiloc.positioning.site.walks import unplaced_scans
 
     with changing(no_train=no_train) as store:
         (visit,) = _visits(store, [] if number is None else [number])
         cells = store.cells().values()
         if visit.cell.place and not facts["place"] and match_cell(cells, cell, visit.cell.place):
             facts["place"] = visit.cell.place
-        relabel_visit(store, visit, target := cell_to_survey(cells, cell, **facts))
-        say(f"Moved {_describe(visit)} to {describe_cell(target)}.")
+        target = cell_to_survey(cells, cell, **facts)
+        if unplaced_scans(store, visit.id):
+            finish_walk(current_settings(), store, visit, target)
+            say(f"Placed visit {visit.number} along the line from cell {visit.cell.label} to {describe_cell(target)}.")
+        else:
+            relabel_visit(store, visit, target)
+            say(f"Moved {_describe(visit)} to {describe_cell(target)}.")
 
 
 @click.command()

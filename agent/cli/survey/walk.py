@@ -22,7 +22,7 @@ from wifiloc.positioning.site.names import find_cell
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.surveying.route import USUAL_SWEEP_S, WALKING_M_S
 
-NEEDS_ENTER = "--walk needs Enter as you set off and on arrival, but its input has ended; nothing was kept"
+NEEDS_ENTER = "--walk needs Enter as you set off and on arrival, but its input has ended"
 
 
 def survey_walk(names: tuple[str, str], place: str | None, wanted: Wanted) -> None:
@@ -31,18 +31,24 @@ def survey_walk(names: tuple[str, str], place: str | None, wanted: Wanted) -> No
         cells, sweep_s = store.cells().values(), sweep_time(store, settings.device) or USUAL_SWEEP_S
     start, end = (find_cell(cells, name, place) for name in names)
     walk = Walk(settings, start, end)
-    if wanted.replay:
-        left, arrived = _replayed(walk, wanted)
-    else:
+    if not wanted.replay:
         with scans_from(wanted, to_keep=True):
             pass  # say what is wrong with the radio before the user sets off
         needed = span(walk.metres * max(sweep_s / METRES_A_SWEEP, 1 / WALKING_M_S))
         say(f"Walk {walk.metres:.0f} m in a straight line to {describe_cell(end)}, evenly, in about {needed}.")
         if ask(f"Stand at {describe_cell(start)}, and press Enter as you set off:") is None:
             raise WifilocError(NEEDS_ENTER)
-        left, arrived = _walked(walk, end, wanted._replace(speed=1.0))
-    if not (added := walk.save(left, arrived).added):
+    try:
+        left, arrived = _replayed(walk, wanted) if wanted.replay else _walked(walk, end, wanted._replace(speed=1.0))
+    except (KeyboardInterrupt, WifilocError):
+        if walk.heard:
+            say(f"Stopped, but kept {count(len(walk.heard), 'scan')}. Training waits to hear where the walk ended:")
+            say("`wifiloc cells relabel CELL` says so, and `wifiloc cells undo` takes the scans back.")
+        raise
+    if not (added := len(walk.heard)):
         raise WifilocError("the walk gave no scans that are new and hear an AP")
+    with Store.open(Site(settings.site)) as store:
+        walk.arrive(store, left, arrived)
     say(f"Kept {count(added, 'scan')} along the {walk.metres:.0f} m from cell {start.label} to cell {end.label}.")
     if walk.metres / added > 2 * METRES_A_SWEEP:
         say(f"That is one every {walk.metres / added:.0f} m: a slower walk makes a sharper map.")
@@ -68,15 +74,14 @@ def _walked(walk: Walk, end: Cell, wanted: Wanted) -> tuple[float, float]:
                         say(f"Warning: {warning}")
                     bar(completed=len(walk.heard))
                     if not sys.stderr.isatty():
-                        say(f"Heard scan {len(walk.heard)}: {count(len(scan.aps), 'AP')}.")
+                        say(f"Saved scan {len(walk.heard)}: {count(len(scan.aps), 'AP')}.")
                     if arrival:
                         break
     except KeyboardInterrupt:
         if not arrival:
-            say("Stopped on the way. Nothing was kept, since only your arrival tells where the scans were taken.")
             raise
     if not arrival:
-        raise WifilocError(f"{source.name} ended before you arrived; nothing was kept")
+        raise WifilocError(f"{source.name} ended before you arrived")
     if arrival[0] is None:
         raise WifilocError(NEEDS_ENTER)
     walk.check_pace(arrival[0] - left)
@@ -85,14 +90,14 @@ def _walked(walk: Walk, end: Cell, wanted: Wanted) -> tuple[float, float]:
 
 def _replayed(walk: Walk, wanted: Wanted) -> tuple[float, float]:
     """A recording is taken to be the whole walk, from the start of its first scan to the end of its last."""
-    times = []
     with scans_from(wanted) as source:
-        for scan in source.scans:
-            if scan.time is None:
-                raise WifilocError(f"{source.name}: a scan has no time, so it cannot be placed along the walk")
-            times += [scan.time - (scan.duration or 0), scan.time]
-            if warning := walk.hear(scan, scan.time, live=False):
-                say(f"Warning: {warning}")
-    if not times:
+        scans = list(source.scans)
+    if not scans:
         raise WifilocError(f"{source.name} gave no scans")
-    return min(times), max(times)
+    timed = [(scan.time, scan) for scan in scans if scan.time is not None]
+    if len(timed) < len(scans):
+        raise WifilocError(f"{source.name}: a scan has no time, so it cannot be placed along the walk")
+    for ended, scan in timed:
+        if warning := walk.hear(scan, ended, live=False):
+            say(f"Warning: {warning}")
+    return min(ended - (scan.duration or 0) for ended, scan in timed), max(ended for ended, _ in timed)

@@ -102,15 +102,40 @@ def test_a_live_walk_lasts_from_one_enter_to_the_next(spawn, planned, heard_at, 
     start_daemon("--replay", heard_at(3, 3, 900), "--speed", 40)
     words = "--socket", socket_path, "survey", "--walk", 1, 2, "--no-train"
     assert "is no walk" in wifiloc(*words[:4], 1, 4, input="\n\n", status=1).stderr
+    early = len(stored(planned))
     walk = spawn(*words, stdin=subprocess.PIPE)
     os.write(walk.stdin.fileno(), b"\n")
-    next(line for line in walk.stderr if line.startswith("Heard scan 8"))
+    next(line for line in walk.stderr if line.startswith("Saved scan 8"))
     walk.communicate("\n")
     assert walk.returncode == 0
-    along = [x for _, x, _ in stored(planned)]
+    along = [x for _, x, _ in stored(planned)[early:]]
     assert len(along) >= 8
     assert along == sorted(along)
     assert 3 <= along[0] <= along[-1] <= 3.9
+
+
+def test_a_killed_walk_keeps_its_scans_and_trains_on_them_once_its_end_is_known(
+    spawn, planned, heard_at, start_daemon, socket_path, wifiloc, tmp_path
+):
+    wifiloc("survey", "--cell", 4, "--scans", 2, "--replay", heard_at(12, 3))
+    start_daemon("--replay", heard_at(3, 3, 900), "--speed", 40)
+    walk = spawn("--socket", socket_path, "survey", "--walk", 1, 4, stdin=subprocess.PIPE)
+    os.write(walk.stdin.fileno(), b"\n")
+    next(line for line in walk.stderr if line.startswith("Saved scan 5"))
+    walk.kill()
+    walk.wait()
+    assert len(stored(planned)) >= 2 + 5
+    wifiloc("check", "--learn")
+    assert read_summary(planned.model_path).scans == 2
+    wifiloc("--site", tmp_path / "copy", "import", "-", input=wifiloc("export").stdout)
+    assert "on 2 scans" in wifiloc("--site", tmp_path / "copy", "train").stderr
+    wifiloc("cells", "relabel", 3)
+    along = [x for _, x, _ in stored(planned)[2:]]
+    assert along == sorted(set(along))
+    assert 3 < along[0] < 4 < 8 < along[-1] < 9
+    assert read_summary(planned.model_path).scans == 2 + len(along)
+    wifiloc("cells", "undo", "--yes")
+    assert len(stored(planned)) == 2
 
 
 def test_a_model_copied_alone_serves_and_is_not_trained_away(
