@@ -35,6 +35,9 @@ class Status(Struct, kw_only=True, omit_defaults=True, tag="status"):
     notice: str | None = None  # how the scanner is limited, and the way to lift that
     channels: list[int] | None = None  # those scanned between sweeps; None if all
     interval: float | None = None  # the present pause between scans, in seconds
+    model: str | None = None  # the id of the model in use
+    model_site: str | None = None  # the id of the survey that it was trained on
+    model_refused: str | None = None  # why the model file on disk is not the one in use
     model_trained: float | None = None  # Unix time
     health: MapHealth | None = None
     outputs: dict[str, str] = field(default_factory=dict)

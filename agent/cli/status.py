@@ -20,8 +20,9 @@ Rows = Iterator[tuple[str, str]]
 
 
 @click.command()
+@click.option("--prometheus", is_flag=True, help="Print the daemon's health as metrics for node_exporter.")
 @json_option
-def status(as_json: bool) -> None:
+def status(prometheus: bool, as_json: bool) -> None:
     """Show the health of the survey, the model and the daemon.
 
     \b
@@ -30,7 +31,16 @@ def status(as_json: bool) -> None:
     """
     from wifiloc.agent.overview import take_overview
 
-    overview = take_overview(current_settings())
+    if prometheus and as_json:
+        raise click.UsageError("give --prometheus or --json, not both")
+    settings = current_settings()
+    overview = take_overview(settings)
+    if prometheus:
+        from wifiloc.agent.prometheus import metrics
+
+        for line in metrics(settings.device, overview.hello, overview.daemon):
+            show(line)
+        return
     if as_json:
         show_json(overview)
         return

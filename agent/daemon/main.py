@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import asyncio
-import logging
-import socket
-import sys
 from collections.abc import Callable
-from contextlib import nullcontext
-from typing import Any
+from contextlib import closing
 
 from wifiloc.agent import __version__
 from wifiloc.agent.daemon.board import Board
-from wifiloc.agent.daemon.clients import Clients, Connection
+from wifiloc.agent.daemon.clients import Clients
 from wifiloc.agent.daemon.clock import Clock
-from wifiloc.agent.daemon.listener import listening_socket
 from wifiloc.agent.daemon.locator import Locator
 from wifiloc.agent.daemon.scanning import ScanLoop
+from wifiloc.agent.daemon.server import Server
 from wifiloc.agent.daemon.supervisor import Supervisor
 from wifiloc.agent.outputs.base import Outputs
 from wifiloc.agent.protocol import Hello, Status
@@ -25,11 +21,7 @@ from wifiloc.positioning.position import Position
 from wifiloc.positioning.site.folder import Site
 from wifiloc.scanners.base import Scanner
 
-log = logging.getLogger(__name__)
-
 HEARTBEAT_S = 2.0  # how often a state without a position is repeated, and a resume or new model looked for
-# From 3.13 on, asyncio would unlink the socket's path on closing, even systemd's.
-KEEP_PATH: dict[str, Any] = {"cleanup_socket": False} if sys.version_info >= (3, 13) else {}
 
 
 class Daemon:
@@ -51,7 +43,14 @@ class Daemon:
         self.board = Board(self._clock)
         self.board.listeners.append(self._tell_supervisor)
         self._clients = Clients(hello, self.board, self._clock, self.status)
-        self._outputs = Outputs(settings, self.board, live=hello.live, model=lambda: self._locator.model)
+        self._outputs = Outputs(
+            settings,
+            self.board,
+            self._supervisor,
+            live=hello.live,
+            model=lambda: self._locator.model,
+            status=self.status,
+        )
         self._scanning = ScanLoop(
             settings, new_scanner, self._locator, self.board, self._clients, self._clock, self._supervisor.alive
         )
@@ -59,22 +58,20 @@ class Daemon:
 
     async def run(self) -> None:
         """Until cancelled, or a recording ends."""
-        inherited = self._supervisor.inherited_socket()
-        with nullcontext(inherited) if inherited else listening_socket(self._socket_path) as listener:
+        with closing(Server(self._socket_path, self._supervisor.inherited_socket, self._clients)) as server:
             self._scanning.look_around()
-            server = await asyncio.get_running_loop().create_unix_server(
-                lambda: Connection(self._clients), sock=listener, backlog=socket.SOMAXCONN, **KEEP_PATH
-            )
-            log.info("listening on %s", listener.getsockname())
+            await server.start()
             self._supervisor.ready()
             self.listening.set()
-            tasks = [asyncio.create_task(job) for job in (self._scanning.run(), self._beat(), self._outputs.run())]
+            tasks = [
+                asyncio.create_task(job) for job in (self._scanning.run(), self._beat(server), self._outputs.run())
+            ]
             try:
                 done, _ = await asyncio.wait(tasks[:2], return_when=asyncio.FIRST_COMPLETED)
                 done.pop().result()
             finally:
                 self._supervisor.stopping()
-                server.close()
+                server.stop_accepting()
                 for task in tasks:
                     task.cancel()
                 await asyncio.gather(*tasks, return_exceptions=True)
@@ -91,6 +88,9 @@ class Daemon:
             notice=scanner.notice if scanner else None,
             channels=list(scanning.plan.channels) if scanning.plan and scanning.plan.channels else None,
             interval=round(scanning.pace.pause, 1) if model and scanner and not scanner.paced else None,
+            model=model.summary.id if model else None,
+            model_site=model.summary.site if model else None,
+            model_refused=self._locator.refused,
             model_trained=model.summary.trained if model else None,
             health=track.health() if track else None,
             outputs=self._outputs.states,
@@ -98,9 +98,10 @@ class Daemon:
             position=self.board.current(),
         )
 
-    async def _beat(self) -> None:
+    async def _beat(self, server: Server) -> None:
         while True:
             await asyncio.sleep(HEARTBEAT_S)
+            await server.keep_reachable()
             self._clients.drop_closed()
             self._scanning.look_around()
             shown = self.board.current()

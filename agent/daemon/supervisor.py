@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import socket
+from contextlib import suppress
 
 from wifiloc.positioning.errors import WifilocError
 
@@ -21,6 +22,11 @@ class Supervisor:
             except ImportError:
                 raise WifilocError("running under systemd needs systemd-python: install the `systemd` extra") from None
             self._systemd = daemon
+        numbers = self._systemd.listen_fds() if self._systemd else []
+        passed = [socket.socket(fileno=number) for number in numbers]
+        listening = [one for one in passed if one.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN)]
+        self.inherited_socket = listening[0] if listening else None
+        self.kept = {one for one in passed if one not in listening}  # the connections given to `keep`, in any run
         self._has_journal = self._systemd is not None and "JOURNAL_STREAM" in os.environ
 
     def log_handler(self) -> logging.Handler:
@@ -31,9 +37,16 @@ class Supervisor:
             return handler
         return logging.StreamHandler()
 
-    def inherited_socket(self) -> socket.socket | None:
-        descriptors = self._systemd.listen_fds() if self._systemd else []
-        return socket.socket(fileno=descriptors[0]) if descriptors else None
+    def keep(self, connection: socket.socket) -> None:
+        """Have systemd hold a connection open through restarts, until either end shuts it down."""
+        self.kept.add(connection)
+        if self._systemd:
+            self._systemd.notify("FDSTORE=1", fds=[connection.fileno()])
+
+    def drop(self, connection: socket.socket) -> None:
+        self.kept.discard(connection)
+        with connection, suppress(OSError):
+            connection.shutdown(socket.SHUT_RDWR)
 
     def ready(self) -> None:
         self._notify("READY=1")

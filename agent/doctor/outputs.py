@@ -4,14 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from wifiloc.agent.doctor.base import Finding, Patient, failure, ok
+from wifiloc.agent.doctor.base import Finding, Patient, failure, note, ok
 
 
 def check_broker(patient: Patient) -> Iterator[Finding]:
-    if patient.settings.mqtt:
-        from wifiloc.agent.outputs import mqtt
+    if (settings := patient.settings.mqtt) is None:
+        return
+    from wifiloc.agent.outputs import login, mqtt
 
-        yield ok(mqtt.check_broker(patient.settings.mqtt))
+    if login.needs_surveyed_place(settings) and not _in_surveyed_place(patient):
+        yield note("not checked: without TLS, the login is sent only while the daemon has a fix")
+    else:
+        yield ok(mqtt.check_broker(settings, patient.settings.device))
+
+
+def _in_surveyed_place(patient: Patient) -> bool:
+    if not isinstance(patient.daemon, tuple):
+        return False
+    hello, status = patient.daemon
+    return hello.live and status.position is not None and status.position.state == "fix"
 
 
 def check_running(patient: Patient) -> Iterator[Finding]:

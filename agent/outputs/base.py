@@ -11,8 +11,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from wifiloc.agent.daemon.board import Board
-from wifiloc.agent.outputs.feed import Feed, Surveyed
+from wifiloc.agent.daemon.clock import Clock
+from wifiloc.agent.daemon.supervisor import Supervisor
+from wifiloc.agent.outputs.feed import Feed, News, Surveyed
+from wifiloc.agent.outputs.presence import Presence
 from wifiloc.agent.outputs.settings import OUTPUT_SETTINGS
+from wifiloc.agent.protocol import Status
 from wifiloc.agent.settings import Settings
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.position import Position
@@ -34,11 +38,20 @@ class Outputs:
     """The outputs that the settings switch on."""
 
     def __init__(
-        self, settings: Settings, board: Board, *, live: bool = True, model: Callable[[], Model | None] = lambda: None
+        self,
+        settings: Settings,
+        board: Board,
+        supervisor: Supervisor,
+        *,
+        live: bool,
+        model: Callable[[], Model | None],
+        status: Callable[[], Status],
     ) -> None:
-        self._settings, self._board, self._live, self._model = settings, board, live, model
-        self._feeds = [Feed(name) for name in OUTPUT_SETTINGS if getattr(settings, name) is not None]
+        self._settings, self._board, self._live, self._model, self._status = settings, board, live, model, status
+        self._feeds = [Feed(name, supervisor) for name in OUTPUT_SETTINGS if getattr(settings, name) is not None]
         self._surveyed: Surveyed | None = None
+        self._clock = Clock()
+        self._presence = Presence(self._clock.now())
 
     @property
     def states(self) -> dict[str, str]:
@@ -79,9 +92,10 @@ class Outputs:
             self._surveyed = None
         elif self._surveyed is None or self._surveyed.trained != model.summary.trained:
             self._surveyed = _surveyed(model)
+        place = self._presence.update(position, model.summary.aps if model else 0, self._clock.now())
+        news = News(position, place, self._presence.arrival, self._surveyed, self._status())
         for feed in self._feeds:
-            feed.surveyed = self._surveyed
-            feed.post(position)
+            feed.post(news)
 
     def _keep_running(self, feed: Feed) -> None:
         pause, bugs = FIRST_RETRY_S, set()
@@ -110,5 +124,5 @@ def _surveyed(model: Model) -> Surveyed:
         coordinates=any(cell.x is not None for cell in model.cells),
         floors=any(cell.floor is not None for cell in model.cells),
         anchored=bool(model.summary.anchors),
-        aps=model.summary.aps,
+        p90_error=model.summary.expected.p90_error if model.summary.expected else None,
     )

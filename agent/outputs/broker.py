@@ -2,31 +2,38 @@
 
 from __future__ import annotations
 
-import ipaddress
-import os
+import select
 import socket
 import ssl
 import time
 from collections.abc import Callable, Collection
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
+from wifiloc.agent.outputs.login import (
+    CREDENTIAL,
+    PLAIN_PORT,
+    TLS_PORT,
+    password_path,
+    read_password,
+    tls_context,
+    uses_tls,
+)
 from wifiloc.agent.outputs.settings import MqttSettings
 from wifiloc.positioning.errors import WifilocError
 
 if TYPE_CHECKING:
     from paho.mqtt.reasoncodes import ReasonCode
 
-CREDENTIAL = "mqtt-password"
-PLAIN_PORT, TLS_PORT = 1883, 8883
 ANSWER_WAIT_S = 5.0
-KEEPALIVE_S = 20  # the broker sends the last will after one and a half of these, so 30 s into a suspend
-MAX_INCOMING_BYTES = 4096  # all that is ever read is "online"
+KEEPALIVE_S = 15  # the broker gives a silent device up after one and a half of these
+TICK_S = KEEPALIVE_S / 5  # paho pings only when it is called, and the broker allows half a keep-alive's delay
+MAX_INCOMING_BYTES = 16384  # more than any position or health message; the broker drops larger ones
 MAX_IN_FLIGHT = 10  # the least that common brokers accept
-MAX_PASSWORD_BYTES = 65535  # MQTT's limit
 BRIEF_S = 60.0  # a connection that is cut this soon was probably cut on purpose
 
-BAD_LOGIN, NOT_AUTHORIZED, SESSION_TAKEN_OVER = 0x86, 0x87, 0x8E  # MQTT 5's reason codes
+# MQTT 5's reason codes.
+UNSUPPORTED_VERSION, BAD_LOGIN, NOT_AUTHORIZED, SESSION_TAKEN_OVER = 0x84, 0x86, 0x87, 0x8E
+RETAIN_NOT_SUPPORTED, QOS_NOT_SUPPORTED = 0x9A, 0x9B
 
 Wait = Callable[[float, Collection[socket.socket], Collection[socket.socket]], object]
 
@@ -35,49 +42,37 @@ class LoginRefused(WifilocError):
     """The broker was reached, and verified if there is TLS."""
 
 
-def uses_tls(settings: MqttSettings) -> bool:
-    """By default yes: a laptop tries the broker's address on every network that it joins."""
-    if settings.tls is not None:
-        return settings.tls
-    if settings.ca_file or settings.cert_file or settings.port == TLS_PORT:
-        return True
-    try:
-        local = ipaddress.ip_address(settings.host).is_loopback
-    except ValueError:
-        local = settings.host == "localhost"
-    return not (local or settings.port == PLAIN_PORT)
+class Will(NamedTuple):
+    topic: str
+    payload: str
+    delay: int  # seconds
 
 
-def password_path(settings: MqttSettings) -> Path | None:
-    if settings.password_file:
-        return settings.password_file
-    folder = os.environ.get("CREDENTIALS_DIRECTORY")
-    return Path(folder, CREDENTIAL) if folder and Path(folder, CREDENTIAL).exists() else None
+class Received(NamedTuple):
+    topic: str
+    payload: bytes | bytearray
+    retained: bool
+    expiry: int | None  # the seconds that it has left
 
 
-def read_password(settings: MqttSettings) -> str | None:
-    """Read for each connection, so that a new one needs no restart."""
-    if (path := password_path(settings)) is None:
-        return None
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_PASSWORD_BYTES + 1)
-    except OSError as error:
-        raise WifilocError(f"the password file {path}: {error.strerror}") from None
-    except UnicodeError:
-        raise WifilocError(f"the password file {path} is not UTF-8 text") from None
-    password = "\n".join(line for line in text.split("\n") if line.strip())  # spaces may be part of it
-    if "\n" in password or len(text.encode()) > MAX_PASSWORD_BYTES:
-        raise WifilocError(f"the password file {path} must hold one line: the password")
-    if password and not settings.username:
-        raise WifilocError(f"there is a password in {path}, but no `username` under [mqtt]")
-    return password or None
+def _wait_for_sockets(seconds: float, read: Collection[socket.socket], write: Collection[socket.socket]) -> None:
+    select.select(read, write, [], seconds)
+
+
+def _properties(packet: str, **values: int) -> Any:
+    from paho.mqtt.packettypes import PacketTypes
+    from paho.mqtt.properties import Properties
+
+    properties = cast("Any", Properties)(getattr(PacketTypes, packet))
+    for name, value in values.items():
+        setattr(properties, name, value)
+    return properties
 
 
 class Broker:
     """Used by one thread. It is never reconnected: paho would send the old positions that it still holds."""
 
-    def __init__(self, settings: MqttSettings, client_id: str, wait: Wait) -> None:
+    def __init__(self, settings: MqttSettings, client_id: str, wait: Wait = _wait_for_sockets) -> None:
         try:
             from paho.mqtt import client as paho
             from paho.mqtt.enums import CallbackAPIVersion
@@ -88,20 +83,30 @@ class Broker:
         self.tls = uses_tls(settings)
         self.port = settings.port or (TLS_PORT if self.tls else PLAIN_PORT)
         self.address = f"[{settings.host}]:{self.port}" if ":" in settings.host else f"{settings.host}:{self.port}"
-        self.received: list[tuple[bytes | bytearray, bool]] = []  # payloads, and whether each was a retained one
-        self.denied: dict[str, str] = {}  # why, for each topic whose last message the broker turned down
+        self.denied: dict[str, str] = {}  # why, for each topic whose last message or subscription was turned down
         self._settings, self._wait = settings, wait
+        self._received: list[Received] = []
         self._unanswered: dict[int, str] = {}
+        self._qos = 1
         self._connack: ReasonCode | None = None
         self._cut_reason: ReasonCode | None = None
+        self._retains = True
         self._began = time.monotonic()
         self._client = paho.Client(CallbackAPIVersion.VERSION2, client_id, protocol=paho.MQTTv5)
         self._client.connect_timeout = ANSWER_WAIT_S
         self._client.max_inflight_messages = MAX_IN_FLIGHT
-        self._client.on_connect = lambda client, data, flags, reason, more: setattr(self, "_connack", reason)
+        self._client.on_connect = lambda client, data, flags, reason, more: self._connected(reason, more)
         self._client.on_disconnect = lambda client, data, flags, reason, more: setattr(self, "_cut_reason", reason)
         self._client.on_publish = lambda client, data, number, reason, more: self._answered(number, reason)
-        self._client.on_message = lambda client, data, message: self.received.append((message.payload, message.retain))
+        self._client.on_subscribe = lambda client, data, number, reasons, more: self._answered(number, reasons[0])
+        self._client.on_message = lambda client, data, message: self._received.append(
+            Received(
+                message.topic,
+                message.payload,
+                message.retain,
+                getattr(message.properties, "MessageExpiryInterval", None),
+            )
+        )
 
     def __enter__(self) -> Broker:
         return self
@@ -115,39 +120,56 @@ class Broker:
         login = f" as {self._settings.username}" if self._settings.username else ""
         return f"{self.address}{login}, {'with' if self.tls else 'without'} TLS"
 
-    def connect(self, will: tuple[str, str] | None = None) -> None:
-        from paho.mqtt.packettypes import PacketTypes
-        from paho.mqtt.properties import Properties
-
-        settings = self._settings
+    def connect(self, will: Will | None = None) -> None:
+        settings, self._began = self._settings, time.monotonic()
         password = read_password(settings)
         if settings.username:
             self._client.username_pw_set(settings.username, password)
         if self.tls:
-            self._client.tls_set_context(_tls_context(settings))
-        if will:
-            self._client.will_set(*will, qos=1, retain=True)
-        limits: Any = cast("Any", Properties)(PacketTypes.CONNECT)
-        limits.MaximumPacketSize = MAX_INCOMING_BYTES
+            self._client.tls_set_context(tls_context(settings))
         try:
-            self._client.connect(settings.host, self.port, KEEPALIVE_S, properties=limits)
+            self._open(will)
+        except WifilocError:
+            if self._connack is None or self._connack != QOS_NOT_SUPPORTED:
+                raise
+            self._qos, self._connack = 0, None  # it was the will's that the broker refused
+            self._open(will)
+        if not self._retains:
+            raise self._no_retained_messages()
+        self._socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+    def _open(self, will: Will | None) -> None:
+        limits = _properties("CONNECT", MaximumPacketSize=MAX_INCOMING_BYTES)
+        if will:
+            delay = _properties("WILLMESSAGE", WillDelayInterval=will.delay)
+            self._client.will_set(will.topic, will.payload, qos=self._qos, retain=True, properties=delay)
+            # The broker holds the will back only while it keeps the session, and drops it if that is resumed.
+            limits.SessionExpiryInterval = 2 * will.delay
+        try:
+            self._client.connect(self._settings.host, self.port, KEEPALIVE_S, clean_start=not will, properties=limits)
         except (OSError, UnicodeError) as error:
             raise WifilocError(f"{self.address}: {self._unreachable(error)}") from None
         self._until(lambda: self._connack is not None)
-        self._socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     def subscribe(self, topic: str) -> None:
-        self._client.subscribe(topic)
+        self._unanswered[self._client.subscribe(topic)[1] or 0] = topic
 
-    def publish(self, topic: str, payload: str | bytes, *, retain: bool = True) -> None:
-        self._unanswered[self._client.publish(topic, payload, qos=1, retain=retain).mid] = topic
+    def publish(self, topic: str, payload: str | bytes, *, retain: bool = True, expiry: int | None = None) -> None:
+        properties = _properties("PUBLISH", MessageExpiryInterval=expiry) if expiry else None
+        number = self._client.publish(topic, payload, qos=self._qos, retain=retain, properties=properties).mid
+        if self._qos:
+            self._unanswered[number] = topic
+
+    def take_received(self) -> list[Received]:
+        received, self._received = self._received, []
+        return received
 
     def leave(self) -> None:
         """Once the broker has taken everything. The last will is then not sent."""
         self._until(lambda: not self._unanswered)
         self._client.disconnect()
 
-    def step(self, seconds: float) -> None:
+    def step(self, seconds: float = TICK_S) -> None:
         """Wait for the broker, or for whatever else `wait` wakes on, and handle what came."""
         connection = self._socket()
         decrypted = isinstance(connection, ssl.SSLSocket) and connection.pending()  # which poll cannot see
@@ -171,6 +193,11 @@ class Broker:
                 raise WifilocError(f"{self.address} gave no answer in {ANSWER_WAIT_S:g} s: is it an MQTT broker?")
             self.step(left)
 
+    def _connected(self, reason: ReasonCode, properties: object) -> None:
+        self._connack = reason
+        self._qos = min(self._qos, getattr(properties, "MaximumQoS", 1))
+        self._retains = bool(getattr(properties, "RetainAvailable", True))
+
     def _answered(self, number: int, reason: ReasonCode) -> None:
         topic = self._unanswered.pop(number, "")
         if reason.is_failure:
@@ -192,14 +219,22 @@ class Broker:
         cause = "no answer" if isinstance(error, TimeoutError) else getattr(error, "strerror", None) or str(error)
         return f"{cause.lower()}: check that the broker runs there{without_tls}"
 
+    def _no_retained_messages(self) -> WifilocError:
+        return WifilocError(
+            f"{self.address} keeps no retained messages, which wifiloc needs: in mosquitto, set `retain_available true`"
+        )
+
     def _lost(self) -> WifilocError:
         if self._connack is None:
             hint = "does it ask for a `cert_file`?" if self.tls else "if it expects TLS, set `tls = true`"
             return WifilocError(f"{self.address} hung up without a greeting: {hint}")
         if self._connack.is_failure:
-            reason = str(self._connack).lower()
+            if self._connack == RETAIN_NOT_SUPPORTED:
+                return self._no_retained_messages()
+            if self._connack == UNSUPPORTED_VERSION:
+                return WifilocError(f"{self.address} does not speak MQTT 5, which wifiloc needs")
             if self._connack not in (BAD_LOGIN, NOT_AUTHORIZED):
-                return WifilocError(f"{self.address} refused the connection ({reason}); wifiloc speaks MQTT 5")
+                return WifilocError(f"{self.address} refused the connection: {str(self._connack).lower()}")
             source = password_path(self._settings) or f"`password_file` or the systemd credential {CREDENTIAL}"
             return LoginRefused(f"{self.address} refused the login: check `username`, and the password in {source}")
         if self._cut_reason == SESSION_TAKEN_OVER or time.monotonic() - self._began < BRIEF_S:
@@ -207,19 +242,3 @@ class Broker:
                 f"{self.address} cut the connection; if that repeats, another device has this one's name: set `device`"
             )
         return WifilocError(f"the connection to {self.address} was lost")
-
-
-def _tls_context(settings: MqttSettings) -> ssl.SSLContext:
-    path = settings.ca_file
-    try:
-        context = ssl.create_default_context(cafile=path)
-        # Python 3.13 turns this on, which refuses the authority that mosquitto's own manual has people make.
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        if path := settings.cert_file:
-            context.load_cert_chain(path, password="")  # never a prompt
-    except ssl.SSLError:
-        wanted = "a certificate and its unencrypted key" if path == settings.cert_file else "a certificate"
-        raise WifilocError(f"{path} must hold {wanted} in PEM form") from None
-    except OSError as error:
-        raise WifilocError(f"{path}: {error.strerror}") from None
-    return context

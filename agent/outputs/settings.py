@@ -16,6 +16,7 @@ class MqttSettings(OutputSettings, kw_only=True):
     host: str
     port: Port | None = None  # 8883 with TLS, else 1883
     tls: bool | None = None  # on, unless the broker is on this machine or on port 1883
+    connect_anywhere: bool = False  # without TLS, also connect while the device is in no surveyed place
     ca_file: Path | None = None  # instead of the system's certificate authorities
     cert_file: Path | None = None  # this device's certificate and key, for a broker that asks for one
     username: str | None = None

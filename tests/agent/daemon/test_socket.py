@@ -125,6 +125,30 @@ def test_a_live_socket_is_kept_and_a_leftover_one_replaced(start_daemon, socket_
     assert (daemon.wait(), daemon.stderr.read(), socket_path.exists()) == (0, "", False)
 
 
+def test_a_deleted_socket_is_made_again_and_its_clients_stay(start_daemon, socket_path, eventually):
+    daemon = start_daemon(*SIMULATED)
+    with connected(socket_path) as (client, messages):
+        next(messages)
+        socket_path.unlink()
+        assert next(line for line in daemon.stderr if str(socket_path) in line) == f"{socket_path} was deleted\n"
+        assert next(daemon.stderr).startswith("listening on")
+        assert status(socket_path)["type"] == "status"
+        client.sendall(b'{"type": "status"}\n')
+        assert first(messages, type="status")
+    assert stat.S_IMODE(socket_path.stat().st_mode) == 0o600
+
+
+def test_a_daemon_whose_path_was_taken_says_so_and_leaves_it_alone(start_daemon, socket_path):
+    daemon = start_daemon(*SIMULATED)
+    with socket.socket(socket.AF_UNIX) as other:
+        other.bind(f"{socket_path}2")
+        other.listen()
+        socket_path.with_name(f"{socket_path.name}2").replace(socket_path)
+        assert daemon.wait(60) == 1
+        assert "already running" in daemon.stderr.read()
+        assert socket_path.is_socket()
+
+
 def test_another_file_is_never_replaced_by_the_socket(socket_path, wifiloc):
     socket_path.write_text("notes")
     assert "not a socket" in wifiloc("daemon", *SIMULATED, status=1).stderr

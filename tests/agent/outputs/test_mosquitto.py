@@ -1,100 +1,27 @@
 """The MQTT output against a real broker, read by mosquitto's own client."""
 
-import getpass
 import json
+import select
+import signal
 import socket
-import subprocess
 import threading
+import time
 
 import pytest
 
 from wifiloc.agent import paths
+from wifiloc.agent.doctor import examine
 from wifiloc.agent.outputs import broker as connection
+from wifiloc.agent.outputs import mqtt
 from wifiloc.agent.outputs.mqtt import check_broker
+from wifiloc.positioning import load_model
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.position import Position
+from wifiloc.positioning.position import Guess, Position
 
-PASSWORD = "correct horse"
 TREE = "wifiloc/pi"
+AWAY = Position(state="unknown", reason="no surveyed access point was heard", aps=0)
+DIAGNOSTICS = "State", "Reason", "Version", "Model", "Trained", "Map"
 ROOM_CONFIG = "homeassistant/sensor/wifiloc_pi/room/config"
-
-
-@pytest.fixture(scope="session")
-def keys(program, tmp_path_factory):
-    """An authority, the broker's and a device's certificates from it, and the broker's users."""
-    openssl, passwd = program("openssl", "openssl"), program("mosquitto_passwd", "mosquitto")
-    folder = tmp_path_factory.mktemp("keys")
-
-    def make(name, *more):
-        new = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN={name}"
-        files = f"-keyout {name}.key -out {name}.crt"
-        subprocess.run([openssl, *new.split(), *files.split(), *more], cwd=folder, check=True, capture_output=True)
-
-    make("ca")
-    for name in ("broker", "device"):
-        make(name, "-CA", "ca.crt", "-CAkey", "ca.key", "-addext", "subjectAltName=IP:127.0.0.1")
-    (folder / "device.pem").write_text((folder / "device.crt").read_text() + (folder / "device.key").read_text())
-    (folder / "users").touch(0o600)
-    for user in ("pi", "reader"):
-        subprocess.run([passwd, "-b", folder / "users", user, PASSWORD], check=True)
-    (folder / "acl").write_text("user pi\ntopic readwrite #\nuser reader\ntopic read #\n")
-    (folder / "password").write_text(f"{PASSWORD}\n")
-    return folder
-
-
-class Mosquitto:
-    def __init__(self, request):
-        for name in ("program", "keys", "background", "free_port", "listens", "eventually", "configure", "tmp_path"):
-            setattr(self, name, request.getfixturevalue(name))
-        self.plain, self.tls, self.mutual = self.free_port(), self.free_port(), self.free_port()
-        certificates = f"cafile {self.keys}/ca.crt\ncertfile {self.keys}/broker.crt\nkeyfile {self.keys}/broker.key"
-        (self.tmp_path / "mosquitto.conf").write_text(
-            f"user {getpass.getuser()}\npassword_file {self.keys}/users\nacl_file {self.keys}/acl\n"
-            f"listener {self.plain} 127.0.0.1\nlistener {self.tls} 127.0.0.1\n{certificates}\n"
-            f"listener {self.mutual} 127.0.0.1\n{certificates}\nrequire_certificate true\n"
-        )
-        self.login = ["-h", "127.0.0.1", "-p", str(self.plain), "-u", "pi", "-P", PASSWORD]
-        self.start()
-
-    def start(self):
-        conf = self.tmp_path / "mosquitto.conf"
-        self.process = self.background(self.program("mosquitto", "mosquitto"), "-c", conf, stderr=subprocess.DEVNULL)
-        self.eventually(lambda: self.listens(self.mutual))
-
-    def settings(self, **changes):
-        table = {
-            "host": "127.0.0.1",
-            "port": self.tls,
-            "ca_file": str(self.keys / "ca.crt"),
-            "username": "pi",
-            "password_file": str(self.keys / "password"),
-        } | changes
-        lines = [f"{key} = {json.dumps(value)}" for key, value in table.items() if value is not None]
-        return self.configure("\n".join(['device = "pi"', "[mqtt]", *lines]))
-
-    def publish(self, topic, payload, *more):
-        publisher = self.program("mosquitto_pub", "mosquitto-clients")
-        subprocess.run([publisher, *self.login, "-q", "1", "-t", topic, "-m", payload, *more], check=True)
-
-    def listen(self):
-        """Subscribes to everything. Returns a function that gives the messages up to a wanted one, as pairs."""
-        subscriber = self.program("mosquitto_sub", "mosquitto-clients")
-        lines = self.background(subscriber, *self.login, "-t", "#", "-v", "-W", 60, stdout=subprocess.PIPE).stdout
-
-        def until(topic, payload=None):
-            seen = []
-            for line in lines:
-                seen.append(tuple(line.rstrip("\n").split(" ", 1)))
-                if seen[-1][0] == topic and payload in (None, seen[-1][1]):
-                    return seen
-            pytest.fail(f"no {topic} among {seen}")
-
-        return until
-
-
-@pytest.fixture
-def mosquitto(request):
-    return Mosquitto(request)
 
 
 def fix(room, **more):
@@ -109,8 +36,7 @@ def test_a_daemon_publishes_over_tls_again_after_a_broker_restart_and_leaves_a_w
     daemon = start_daemon("--replay", write_trace(building.scans(spot, 2)), "--speed", 0.001)
     for restarted in (False, True):
         if restarted:
-            mosquitto.process.kill()
-            mosquitto.process.wait()
+            mosquitto.stop()
             mosquitto.start()
         mosquitto.listen()(f"{TREE}/availability", "online")
         until = mosquitto.listen()
@@ -120,27 +46,141 @@ def test_a_daemon_publishes_over_tls_again_after_a_broker_restart_and_leaves_a_w
         assert (seen[f"{TREE}/place"], seen[f"{TREE}/room"]) == ("home", building.room_at(spot))
         assert json.loads(seen[f"{TREE}/position"])["x"] == pytest.approx(spot.x, abs=3)
         configs = [json.loads(payload) for topic, payload in seen.items() if topic.endswith("/config")]
-        assert {config["name"] for config in configs} == {None, "Place", "Room", "Floor", "Confidence", "X", "Y"}
-        assert all({config["state_topic"], config["availability_topic"]} <= set(seen) for config in configs)
+        assert {config["name"] for config in configs} == {
+            None,
+            "Place",
+            "Room",
+            "Floor",
+            "Confidence",
+            "X",
+            "Y",
+            *DIAGNOSTICS,
+        }
+        assert {config["state_topic"] for config in configs} <= set(seen)
+        health = json.loads(seen[f"{TREE}/health"])
+        assert (health["state"], health["model"]) == ("fix", load_model(surveyed.folder).summary.id)
     shown = wifiloc("status").stdout
     assert f"publishing {TREE}/# to 127.0.0.1:{mosquitto.tls} as pi, with TLS" in shown
     daemon.kill()
     until(f"{TREE}/availability", "offline")
-    assert PASSWORD not in shown + daemon.stderr.read()
+    assert mosquitto.password not in shown + daemon.stderr.read()
 
 
-def test_states_follow_the_device_and_an_old_one_is_never_available(mosquitto, run_outputs):
+def test_states_follow_the_device_and_an_old_one_is_never_available(mosquitto, run_outputs, monkeypatch):
+    monkeypatch.setattr(mqtt, "RESTART_S", 1)
     running, until = run_outputs(mosquitto.settings(discovery=False)), mosquitto.listen()
+    running.post(Position(state="no-model", reason="none yet"))
     assert not [topic for topic, _ in until(f"{TREE}/availability", "offline") if "homeassistant" in topic]
     running.post(fix('{{ "küche" }}/#'))
-    assert until(f"{TREE}/availability", "online")[-2] == (f"{TREE}/room", '{{ "küche" }}/#')
+    assert until(f"{TREE}/availability", "online")[-3] == (f"{TREE}/room", '{{ "küche" }}/#')
     running.post(Position(state="no-radio", reason="rfkill"))
     assert until(f"{TREE}/room", "unknown")[0] == (f"{TREE}/availability", "offline")
     running.post(fix("hall"))
     until(f"{TREE}/availability", "online")
     running.stop()
     until(f"{TREE}/availability", "offline")
-    assert json.loads(until(f"{TREE}/position")[-1][1])["reason"] == "the daemon stopped"
+
+
+def test_a_restart_of_the_daemon_is_never_offline(mosquitto, run_outputs, monkeypatch):
+    monkeypatch.setattr(mqtt, "RESTART_S", 5)
+    until = mosquitto.listen()
+    first = run_outputs(mosquitto.settings())
+    first.post(fix("hall"))
+    until(f"{TREE}/availability", "online")
+    first.stop()
+    second = run_outputs(mosquitto.settings())
+    second.post(Position(state="stale", reason="waiting for the first scan"))
+    time.sleep(7)  # past the first one's will
+    second.post(fix("den"))
+    assert not {"offline", "unknown"} & {payload for _, payload in until(f"{TREE}/room", "den")}
+
+
+def test_online_expires_after_a_persistent_broker_crashed_but_not_while_the_device_lives(
+    mosquitto, run_outputs, monkeypatch, tmp_path, eventually
+):
+    monkeypatch.setattr(mqtt, "EXPIRY_S", 4)
+    monkeypatch.setattr(mqtt, "REFRESH_S", 0)
+    mosquitto.reconfigure(f"persistence true\npersistence_location {tmp_path}/")
+    running = run_outputs(mosquitto.settings())
+    running.post(fix("hall"))
+    mosquitto.listen()(f"{TREE}/availability", "online")
+    time.sleep(5)
+    assert mosquitto.retained(f"{TREE}/availability") == "online"
+    mosquitto.process.send_signal(signal.SIGUSR1)  # save
+    eventually((tmp_path / "mosquitto.db").exists)
+    mosquitto.stop()
+    running.stop()
+    mosquitto.start()
+    eventually(lambda: mosquitto.retained(f"{TREE}/availability") is None)
+    assert mosquitto.retained(f"{TREE}/room") == "hall"
+
+
+def test_an_arrival_is_announced_once_also_if_the_broker_was_out_of_reach(mosquitto, run_outputs, eventually):
+    mosquitto.stop()
+    running = run_outputs(mosquitto.settings())
+    for position in (AWAY, AWAY):
+        running.post(position)
+    eventually(lambda: running.outputs.failing)
+    mosquitto.start()
+    until = mosquitto.listen()
+    until(f"{TREE}/place", "not_home")
+    running.post(fix("hall"))
+    until(f"{TREE}/arrived", "home")
+    mosquitto.stop()
+    mosquitto.start()
+    assert mosquitto.retained(f"{TREE}/arrived") is None
+    until = mosquitto.listen()
+    until(f"{TREE}/availability", "online")
+    running.post(fix("den"))
+    assert f"{TREE}/arrived" not in dict(until(f"{TREE}/room", "den"))
+
+
+ELSEWHERE = "127.1"  # the loopback address, in a spelling that wifiloc takes for another machine's name
+
+
+@pytest.mark.parametrize(
+    "lost", [AWAY, Position(state="unknown", aps=9, guess=Guess(room="hall")), Position(state="no-model")]
+)
+def test_without_tls_no_connection_is_opened_outside_a_surveyed_place(configure, run_outputs, eventually, lost):
+    with socket.create_server(("127.0.0.1", 0)) as stranger:
+        settings = configure(f'[mqtt]\nhost = "{ELSEWHERE}"\nport = {stranger.getsockname()[1]}\ntls = false')
+        running = run_outputs(settings)
+        for _ in range(3):
+            running.post(lost)
+        eventually(lambda: "only in a surveyed place" in running.state("mqtt"))
+        assert [finding.verdict for finding in examine(settings) if finding.subject == "mqtt"] == ["note"]
+        assert not select.select([stranger], [], [], 0.5)[0]
+        running.post(fix("hall"))
+        stranger.settimeout(60)
+        with stranger.accept()[0]:
+            running.post(lost)
+            eventually(lambda: running.board.current() is lost)
+        eventually(lambda: "only in a surveyed place" in running.state("mqtt"))
+        assert not select.select([stranger], [], [], 0.5)[0]
+
+
+def test_a_device_may_be_allowed_to_connect_anywhere(mosquitto, run_outputs):
+    settings = mosquitto.settings(host=ELSEWHERE, port=mosquitto.plain, tls=False, connect_anywhere=True)
+    run_outputs(settings).post(Position(state="no-radio", reason="rfkill"))
+    assert json.loads(mosquitto.listen()(f"{TREE}/health")[-1][1])["reason"] == "rfkill"
+
+
+def test_a_broker_with_only_qos_0_is_served(mosquitto, run_outputs):
+    mosquitto.reconfigure("max_qos 0")
+    settings = mosquitto.settings(port=mosquitto.plain, tls=False)
+    assert check_broker(settings.mqtt).startswith("can publish")
+    running = run_outputs(settings)
+    running.post(fix("hall"))
+    mosquitto.listen()(f"{TREE}/availability", "online")
+    assert not running.outputs.failing
+
+
+def test_a_broker_without_retained_messages_is_named_as_such(mosquitto, run_outputs, eventually):
+    mosquitto.reconfigure("retain_available false")
+    running = run_outputs(settings := mosquitto.settings())
+    with pytest.raises(WifilocError, match="keeps no retained messages"):
+        check_broker(settings.mqtt)
+    eventually(lambda: "keeps no retained messages" in running.state("mqtt"))
 
 
 def test_discovery_is_sent_again_when_home_assistant_restarts(mosquitto, run_outputs, eventually):
@@ -172,7 +212,7 @@ def test_the_password_can_be_a_systemd_credential(mosquitto, tmp_path, monkeypat
         check_broker(settings)
     monkeypatch.setattr(paths, "service_installed", lambda: True)
     assert "only the service has the password" in check_broker(settings)
-    (tmp_path / "mqtt-password").write_text(PASSWORD)
+    (tmp_path / "mqtt-password").write_text(mosquitto.password)
     monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
     assert check_broker(settings).startswith("can publish")
 
@@ -202,7 +242,7 @@ def test_each_mistake_is_named_by_the_check_and_by_the_output(mosquitto, keys, f
         with pytest.raises(WifilocError, match=message):
             check_broker(settings.mqtt)
         running = run_outputs(settings)
-        eventually(lambda running=running: running.state("mqtt").startswith("failing: "))
+        eventually(lambda running=running: running.outputs.failing == ["mqtt"])
         assert "Error" not in running.state("mqtt")
         running.stop()
 

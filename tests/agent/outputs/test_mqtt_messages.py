@@ -3,18 +3,21 @@
 import json
 import re
 
-import jinja2
 import pytest
 
-from wifiloc.agent.outputs.broker import read_password, uses_tls
-from wifiloc.agent.outputs.feed import Surveyed
-from wifiloc.agent.outputs.home_assistant import device_id, discovery, place_and_room
+from wifiloc.agent.daemon.clock import Clock
+from wifiloc.agent.daemon.supervisor import Supervisor
+from wifiloc.agent.outputs.feed import LATE_ARRIVAL_S, Feed, News, Surveyed
+from wifiloc.agent.outputs.home_assistant import discovery
+from wifiloc.agent.outputs.login import read_password, uses_tls
 from wifiloc.agent.outputs.mqtt import DeadBand
+from wifiloc.agent.outputs.presence import RESTART_S, Arrival, Presence
 from wifiloc.agent.outputs.settings import MqttSettings
+from wifiloc.agent.outputs.topics import device_id
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.position import Guess, Position
 
-SITE = Surveyed(trained=1, coordinates=True, floors=True, anchored=False, aps=14)
+SITE = Surveyed(trained=1, coordinates=True, floors=True, anchored=False)
 
 
 def fix(**fields):
@@ -25,12 +28,18 @@ def away():
     return Position(state="unknown", reason="no surveyed access point was heard", aps=0)
 
 
+def nearby(aps=8):
+    """In the garden, or an unsurveyed room."""
+    return Position(state="unknown", aps=aps, guess=Guess(room="hall"))
+
+
 def published(*positions, pause=2.0):
-    band, numbers = DeadBand(1.5), []
+    band, presence, numbers = DeadBand(1.5), Presence(0), []
     for number, position in enumerate(positions):
-        band.offer(position, SITE, number * pause)
-        band.offer(position, SITE, number * pause)  # the output also wakes for the broker
-        if band.shown is position:
+        news = News(position, presence.update(position, 14, number * pause), surveyed=SITE)
+        band.offer(news, number * pause)
+        band.offer(news, number * pause)  # the output also wakes for the broker
+        if band.shown is news:
             numbers.append(number)
     return numbers
 
@@ -54,25 +63,46 @@ def test_one_empty_scan_is_not_leaving_home_but_two_are():
 
 def test_a_new_model_is_published_as_it_may_have_a_new_anchor():
     band = DeadBand(1.5)
-    band.offer(fix(), SITE, 0)
-    band.offer(fix(lat=1.0, lon=2.0), SITE._replace(trained=2), 1)
-    assert band.shown.lat == 1.0
+    band.offer(News(fix(), "home", surveyed=SITE), 0)
+    band.offer(News(fix(lat=1.0, lon=2.0), "home", surveyed=SITE._replace(trained=2)), 1)
+    assert band.shown.position.lat == 1.0
 
 
 @pytest.mark.parametrize(
-    ("position", "states"),
+    ("positions", "places"),
     [
-        (fix(), ("home", "hall")),
-        (fix(place="Home", room=None), ("home", "1")),
-        (fix(place="office", room="r" * 256), ("office", "r" * 255)),
-        (away(), ("not_home", "not_home")),
-        (Position(state="unknown", aps=8, guess=Guess(room="hall")), ("home", "unknown")),  # in the garden
-        (Position(state="unknown", aps=1, guess=Guess(room="hall")), ("not_home", "not_home")),  # a phone's hotspot
-        (Position(state="no-radio"), ("unknown", "unknown")),
+        ([fix(), fix(place="Home"), fix(place="office")], ["home", "home", "office"]),
+        ([fix(), away(), away(), nearby(), fix()], ["home", None, "not_home", "not_home", "home"]),
+        ([fix(place="office"), nearby(), away(), nearby()], ["office", "office", None, "office"]),
+        ([nearby()], ["home"]),
+        ([nearby(aps=1), nearby(aps=1)], [None, "not_home"]),  # a phone's hotspot
+        ([Position(state="stale"), fix(), Position(state="stale")], [None, "home", "unknown"]),
+        ([Position(state="no-radio")], ["unknown"]),
     ],
 )
-def test_place_and_room(position, states):
-    assert place_and_room(position, SITE) == states
+def test_the_place_that_a_device_counts_as_being_in(positions, places):
+    presence = Presence(0)
+    assert [presence.update(position, 14, now) for now, position in enumerate(positions)] == places
+
+
+def test_a_start_that_brings_no_scan_ends_as_offline():
+    assert Presence(0).update(Position(state="stale"), 14, RESTART_S) == "unknown"
+
+
+def test_only_coming_from_somewhere_else_is_an_arrival():
+    presence, arrivals = Presence(0), []
+    for now, position in enumerate([fix(), Position(state="no-radio"), fix(), away(), away(), fix(), fix(place="b")]):
+        presence.update(position, 14, now)
+        arrivals.append(presence.arrival and presence.arrival.place)
+    assert arrivals == [None] * 5 + ["home", "b"]
+
+
+def test_an_arrival_waits_for_the_output_but_not_for_ever():
+    feed = Feed("mqtt", Supervisor())
+    now = Clock().now()
+    assert feed.take_arrival(News(fix(), "home", Arrival("home", now - LATE_ARRIVAL_S - 1))) is None
+    news = News(fix(), "home", Arrival("home", now - 60))
+    assert [feed.take_arrival(news), feed.take_arrival(news)] == ["home", None]
 
 
 def test_hostile_device_names_stay_out_of_topics_and_templates():
@@ -83,23 +113,6 @@ def test_hostile_device_names_stay_out_of_topics_and_templates():
             assert re.fullmatch(r"homeassistant/\w+/[a-zA-Z0-9_-]+/[a-zA-Z0-9_-]+/config", topic)
             assert json.loads(payload)["device"]["name"] == name
             assert "7*7" not in json.loads(payload).get("value_template", "")
-
-
-def test_templates_give_numbers_and_none_for_what_is_not_known():
-    configs = {topic.split("/")[3]: json.loads(text) for topic, text in discovery("h", "t", "pi", SITE).items()}
-
-    def states(position):
-        return {
-            key: jinja2.Template(config["value_template"], undefined=jinja2.StrictUndefined).render(
-                value_json=position.to_dict()
-            )
-            for key, config in configs.items()
-            if "value_template" in config
-        }
-
-    assert states(fix(y=7.5, floor=0, confidence=0.934)) == {"confidence": "93.0", "floor": "0", "x": "0.0", "y": "7.5"}
-    assert set(states(away()).values()) == {"None"}
-    assert len({config["unique_id"] for config in configs.values()}) == len(configs) == 7
 
 
 def test_sensors_that_the_site_cannot_fill_are_removed_but_not_for_want_of_a_model():

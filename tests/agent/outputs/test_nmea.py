@@ -3,11 +3,14 @@ import os
 import socket
 import stat
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 from geographiclib.geodesic import Geodesic
 
 from wifiloc.agent.client.blocking import Client
+from wifiloc.agent.daemon.supervisor import Supervisor
+from wifiloc.agent.outputs.feed import Surveyed
 from wifiloc.agent.outputs.nmea import geoclue_hdop, gpsd_hdop, sentences
 from wifiloc.positioning import load_model
 from wifiloc.positioning.position import Guess, Position
@@ -20,7 +23,9 @@ def fix(lat, lon, **more):
 
 
 def fields(position):
-    return [line.partition("*")[0].split(",") for line in sentences(position, NOON, geoclue_hdop).decode().split()]
+    return [
+        line.partition("*")[0].split(",") for line in sentences(position, NOON, geoclue_hdop(None)).decode().split()
+    ]
 
 
 def test_a_fix_has_every_field_that_geoclue_counts():
@@ -44,9 +49,41 @@ def test_no_fix_is_sent_as_no_fix(position):
     assert (len(rmc), len(gga)) == (13, 15)
 
 
-def test_geoclue_is_never_told_of_more_accuracy_than_there_is():
-    assert [geoclue_hdop(radius) for radius in (0.2, 3.0, 3.1, 70, 500)] == [2, 5, 10, 20, 50]
-    assert gpsd_hdop(0) > 0
+def test_geoclue_is_told_the_step_that_is_nearest_to_the_sites_accuracy():
+    assert [geoclue_hdop(Surveyed(0, True, True, True, error)) for error in (None, 0.5, 12, 13)] == [5, 5, 5, 10]
+    assert gpsd_hdop(Position(state="fix", radius=0)) > 0
+
+
+def test_a_reader_is_kept_through_a_restart_and_one_that_left_is_dropped(
+    configure, run_outputs, eventually, socket_path
+):
+    stored, path = [], socket_path.with_name("s-nmea.sock")
+    first, second = Supervisor(), Supervisor()
+    first._systemd = SimpleNamespace(notify=lambda state, fds: stored.extend(map(os.dup, fds)))
+    running = run_outputs(configure("[nmea]"), supervisor=first)
+    eventually(lambda: running.state("nmea") == f"serving {path}")
+    with socket.socket(socket.AF_UNIX) as reader:
+        reader.connect(str(path))
+        reader.settimeout(60)
+        eventually(lambda: stored)
+        running.stop()
+        eventually(lambda: not first.kept)
+        second.kept.add(socket.socket(fileno=stored[0]))
+        running = run_outputs(configure("[nmea]"), supervisor=second)
+        running.post(fix(52.5, 13.25))
+        with reader.makefile("rb") as lines:
+            assert any(b",A,5230." in line for line in lines)
+            running.post(Position(state="unknown"))
+            assert any(b",V," in line for line in lines)
+    eventually(lambda: not second.kept)
+
+
+def test_a_deleted_socket_is_made_again(configure, run_outputs, eventually, socket_path):
+    running, path = run_outputs(configure("[nmea]")), socket_path.with_name("s-nmea.sock")
+    eventually(lambda: running.state("nmea") == f"serving {path}")
+    path.unlink()
+    running.post(fix(52.5, 13.25))
+    eventually(path.is_socket)
 
 
 def test_by_default_only_a_private_socket_is_served(configure, run_outputs, eventually, socket_path):

@@ -8,7 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from wifiloc.agent.client.blocking import Client
-from wifiloc.agent.outputs.feed import Feed
+from wifiloc.agent.daemon.supervisor import Supervisor
+from wifiloc.agent.outputs.feed import Feed, News
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.position import Position
 
@@ -41,12 +42,12 @@ def test_a_hung_output_holds_up_neither_positions_nor_the_stop(configure, run_ou
 
 
 def test_a_feed_withholds_a_position_that_ran_out_during_a_suspend(monkeypatch):
-    feed = Feed("test")
-    feed.post(Position(state="fix", cell="7", valid_for=15))
-    assert feed.latest().cell == "7"
+    feed = Feed("test", Supervisor())
+    feed.post(News(Position(state="fix", cell="7", valid_for=15)))
+    assert feed.latest().position.cell == "7"
     later = feed._clock.now() + 16
     monkeypatch.setattr(feed._clock, "now", lambda: later)
-    assert feed.latest().state == "stale"
+    assert feed.latest().position.state == "stale"
 
 
 def test_replayed_positions_reach_no_output_unless_allowed(surveyed, configure, start_daemon, wifiloc):
