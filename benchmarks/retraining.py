@@ -41,13 +41,13 @@ def one_building(seed):
     rows["After it"] = mean_errors(Survey.from_scans(old), tests)
     for count in CHECKED_CELLS:
         checks = [
-            replace(scan, cell=str(number + 1))
+            replace(scan, cell=str(number + 1), visit_kind="check")
             for number in chance.sample(range(len(grid)), count)
             for scan in building.scans(grid[number], 5, Device("another", gain=-4))
         ]
         survey = Survey.from_scans(old + checks)
         rows[f"{count} cells checked, scans merely added"] = mean_errors(survey, tests)
-        rows[f"{count} cells checked and learned"] = mean_errors(without_outdated(survey, len(old)).survey, tests)
+        rows[f"{count} cells checked and learned"] = mean_errors(without_outdated(survey).survey, tests)
     return rows
 
 

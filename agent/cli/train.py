@@ -94,9 +94,7 @@ def train_and_tell(site: Site, recipe: Recipe | None = None) -> Trained:
     if (k := trained.model.method.k) > 1:
         say(f"Each position will rest on {k} scans, unless `locate -k` says otherwise.")
     if trained.set_aside:
-        say(
-            f"Left out {count(trained.set_aside, 'AP')} that moved, came or went, until the other cells have new scans."
-        )
+        say(f"Left out {count(trained.set_aside, 'AP')} that moved, came or went: `wifiloc aps` says what to do.")
     if trained.superseded:
         say(f"Left out {count(trained.superseded, 'outdated scan')} of cells that have newer ones.")
     if summary.expected:

@@ -1,31 +1,34 @@
 """Letting new scans outweigh outdated ones, for any method, by choosing what it is trained on.
 
-Nothing is stored for it, and nothing is deleted: removing a mistaken check undoes its effect.
+Nothing is stored for it, and nothing is deleted: removing a mistaken visit undoes its effect.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from wifiloc.positioning.dataset import ap_changes
+from wifiloc.positioning.dataset.ap_changes import FAINT_DBM
+from wifiloc.positioning.dataset.choices import as_chosen
 from wifiloc.positioning.dataset.levels import Floats, Ints, Mask
-from wifiloc.positioning.dataset.subsets import with_aps
+from wifiloc.positioning.dataset.subsets import times_heard, with_aps
 from wifiloc.positioning.dataset.survey import Survey
+from wifiloc.positioning.site.ap_choices import ap_choices
 from wifiloc.positioning.site.store import Store
 
-FAINT_DBM = -88.0  # fainter APs come and go, so they count as this loud, as do unheard ones
-HEARD_SHARE = 0.3  # of a visit's scans; an AP that is heard less often is not in range
-CHANGE_DB = 10.0  # doors, bodies and the way that a device is held seldom move a level so far
-FEWEST_WITNESSES = 2  # cells; one alone may have been misnamed, or have had its furniture moved
-WITNESS_SHARE = 1 / 3  # of the rechecked cells in its range: a moved AP is as loud as before in some
-CHANGED_CELL_SHARE = 0.25  # of the APs in a cell's range
+LOUD_DBM = -72.0  # an AP this loud in one visit to a cell is heard in any other, wherever in it the device stands
+FEWEST_SCANS = 3  # of a visit; fewer can miss a loud AP by chance
+FEWEST_GAIN_APS = 3  # the median of fewer may be a changed AP's
+CHANGED_SIGNAL_SHARE = 0.1  # of a cell's; under this, its old scans tell more than they mislead
+CHANGED_CELL_SHARE = 0.25  # of the APs in a checked cell's range
 RENEWED_SHARE = 0.9  # of a floor's cells need new scans before a changed AP helps more than it misleads
-ONE_ROUND_S = 4 * 3600.0  # revisits this soon before a change was first seen were just out of its range
-FEWEST_APS = 3  # setting APs aside must leave this many...
-SERVED_SHARE = 0.9  # ...in this share of the scans that heard them
+ONE_ROUND_S = 4 * 3600.0  # visits this close in time belong to one round of surveying
 
-SET_ASIDE = "checks show that it moved, came or went; it counts again once nearly all cells of its floor have new scans"
+NEW = "it is new or has moved since the survey; it counts once nearly all cells of its floor are surveyed again"
+GONE = "newer visits no longer hear it"
 
 
 class Current(NamedTuple):
@@ -40,50 +43,111 @@ class _Revisit(NamedTuple):
     cell: int
     row: int  # where the visit starts
     since: int  # where the run of visits that agree with it starts
-    in_range: Mask  # by AP, then or now
-    changed: Mask
+    loudness: Floats  # by AP, then or now; 0 out of range
+    differs: Mask
 
 
 def load_current(store: Store) -> Current:
     """The survey to train on."""
-    survey = Survey.load(store)
-    if not survey.check.any():
+    with store.reading():
+        survey = as_chosen(Survey.load(store), ap_choices(store))
+    # An old survey can be imported after a new one, and a clock can be wrong, so a revisit must be later in both ways.
+    earlier = survey.time < np.fmax.accumulate(survey.time) - ONE_ROUND_S
+    if survey.check.any():
+        first = int(survey.check.argmax())
+        earlier[first:] |= ~(survey.time[first:] > survey.time[first])
+    earlier &= ~survey.check
+    current = without_outdated(survey.take((~earlier).argsort(kind="stable")) if earlier.any() else survey)
+    return current if current.set_aside or current.superseded else Current(survey, {})
+
+
+def without_outdated(survey: Survey) -> Current:
+    """From the first check or sign of a changed AP on, visits are held against their cells' older scans."""
+    first, came, moved, gone = _changes_between_visits(survey)
+    first_check = int(survey.check.argmax()) if survey.check.any() else len(survey)
+    if (first := min(first, first_check)) == len(survey):
         return Current(survey, {})
-    # An old survey can be imported after a check, and a clock can be wrong, so a revisit must be later in both ways.
-    first = int(survey.check.argmax())
-    later = survey.check | ((np.arange(len(survey)) > first) & (survey.time > survey.time[first]))
-    return without_outdated(survey.take(later.argsort(kind="stable")), int((~later).sum()))
-
-
-def without_outdated(survey: Survey, first_check: int) -> Current:
-    """Visits from row `first_check` on are held against the earlier scans of their cells."""
     _, firsts, cell = np.unique(survey.cell, return_index=True, return_inverse=True)
-    surveyed = (np.arange(len(survey)) < first_check) | (survey.visit == survey.visit[firsts][cell])
+    again = survey.visit != survey.visit[firsts][cell]
+    surveyed = (np.arange(len(survey)) < first) | ~again
     revisits = [_revisit(survey, number, surveyed) for number in np.unique(survey.cell[~surveyed]).tolist()]
     if not revisits:
         return Current(survey, {})
     starts = np.array([one.row for one in revisits])
-    in_range, changed = np.array([one.in_range for one in revisits]), np.array([one.changed for one in revisits])
-    since = np.where(changed, [[one.since] for one in revisits], len(survey)).min(axis=0)  # by AP: first seen changed
-    asked = (in_range & (starts[:, None] >= since)).sum(axis=0)
-    moved = changed.sum(axis=0) >= np.maximum(FEWEST_WITNESSES, WITNESS_SHARE * asked)
+    in_range, differs = np.array([one.loudness > 0 for one in revisits]), np.array([one.differs for one in revisits])
+    since = np.where(differs, [[one.since] for one in revisits], len(survey)).min(axis=0)  # by AP: first seen changed
+    checked = starts >= first_check  # checks can be months apart, so those before a change do not outvote it
+    asked = in_range & (starts[:, None] >= since)
+    changed = (came | moved | ap_changes.has_changed(asked[checked], differs[checked])) & ~gone
     # An AP that only revisits have heard, however faintly, would draw every position towards their cells.
-    newcomer = np.bincount(survey.ap, surveyed[survey.reading_scan], len(survey.aps)) == 0
-    heard, first_reading = np.unique(survey.ap, return_index=True)
-    since[heard] = np.where(newcomer[heard], survey.reading_scan[first_reading], since[heard])
-    aside = moved | (newcomer & (since < len(survey)))
-    aside[aside] = [not _renewed(survey, ap, since[ap], surveyed) for ap in np.flatnonzero(aside).tolist()]
-    if not _can_spare(survey, aside):
-        aside[:] = False
+    new = came | (np.bincount(survey.ap, surveyed[survey.reading_scan], len(survey.aps)) == 0)
+    since = np.where(new, _first_and_last_rows(survey)[0], since)
+    waiting = (changed | new) & ~gone & (since < len(survey))
+    waiting[waiting] = [not _renewed(survey, ap, since[ap], again) for ap in np.flatnonzero(waiting).tolist()]
+    aside = waiting | gone
+    if len(np.unique(survey.cell[survey.reading_scan[~aside[survey.ap]]])) < RENEWED_SHARE * len(firsts):
+        aside &= new  # nothing else is left to tell the cells by
 
     # Where what changed is still in use, the old scans would contradict the new.
     keep = np.ones(len(survey), dtype=np.bool_)
     for one in revisits:
-        differs = one.changed & ~aside
-        if (differs & moved).any() or differs.sum() > max(CHANGED_CELL_SHARE * (one.in_range & ~aside).sum(), 1):
+        loudness = one.loudness * ~(aside | gone)
+        differing = np.count_nonzero(loudness * one.differs) if survey.check[one.row] else 0
+        outdated = loudness.dot(changed) > CHANGED_SIGNAL_SHARE * loudness.sum()
+        if outdated or differing > max(CHANGED_CELL_SHARE * np.count_nonzero(loudness), 1):
             keep[: one.since] &= survey.cell[: one.since] != one.cell
-    reasons = {survey.aps.bssids[ap]: SET_ASIDE for ap in np.flatnonzero(aside).tolist()}
-    return Current(with_aps(survey.take(keep), ~aside), reasons, int((~keep).sum()))
+    kept = survey.take(keep)
+    heard = times_heard(kept) > 0
+    reasons = {survey.aps.bssids[ap]: GONE if gone[ap] else NEW for ap in np.flatnonzero(aside & heard).tolist()}
+    return Current(with_aps(kept, heard & ~aside), reasons, int((~keep).sum()))
+
+
+def _changes_between_visits(survey: Survey) -> tuple[int, Mask, Mask, Mask]:
+    """The row where a change first shows, or the survey's length; and which APs came, moved and went.
+
+    An AP came if a cell hears it loudly that did not before any scan had heard it. One that went is the reverse.
+    """
+    count = len(survey.aps)
+    came, gone, shows = np.zeros(count, dtype=np.bool_), np.zeros(count, dtype=np.bool_), np.full(count, len(survey))
+    cells = list(_comparable_visits(survey))
+    if not cells:
+        return len(survey), came, came, gone
+    first_heard, last_heard = _first_and_last_rows(survey)
+    compared, first_differs = [], shows.copy()
+    for visits in cells:
+        levels = np.array([_usual_levels(survey, rows) for rows in visits])
+        loud, silent, latest = (levels >= LOUD_DBM).any(axis=0), levels == -np.inf, visits[-1][0]
+        came_here = loud & silent[0] & (first_heard > visits[0][-1])
+        if (came_here & (first_heard >= latest)).any():
+            loud = (levels > FAINT_DBM).any(axis=0)  # a newcomer's predecessor may have been faint here
+        gone_here = loud & silent[-1] & (last_heard < latest)
+        came, gone = came | came_here, gone | gone_here
+        compared.append(_compare(survey, visits[0], visits[-1]))
+        shows[came_here | gone_here] = shows[came_here | gone_here].clip(max=latest)
+        first_differs[compared[-1][1]] = first_differs[compared[-1][1]].clip(max=latest)
+    moved = ap_changes.has_changed(*(np.array(compared) > 0).swapaxes(0, 1))
+    return int(np.where(moved, first_differs, shows).min()), came, moved, gone
+
+
+def _comparable_visits(survey: Survey) -> Iterator[list[Ints]]:
+    """The rows of each cell's visits, if it has several. Two devices compare only if they name their channels."""
+    stay = survey.visit.astype(np.int64) * len(survey.cells) + survey.cell
+    _, firsts, scans = np.unique(stay, return_index=True, return_counts=True)
+    firsts = np.sort(firsts[scans >= FEWEST_SCANS])
+    for cell in np.flatnonzero(np.bincount(survey.cell[firsts]) > 1).tolist():
+        rows, starts = np.flatnonzero(survey.cell == cell), firsts[survey.cell[firsts] == cell]
+        told = np.array([bool(survey.channel_sets[number]) for number in survey.channel_set[starts].tolist()])
+        starts = starts[(survey.device[starts] == survey.device[starts[-1]]) | (told & told[-1])]
+        if len(starts) > 1:
+            yield [rows[survey.visit[rows] == visit] for visit in survey.visit[starts].tolist()]
+
+
+def _first_and_last_rows(survey: Survey) -> tuple[Ints, Ints]:
+    """By AP, of the scans that heard it."""
+    first, last = np.full(len(survey.aps), len(survey)), np.full(len(survey.aps), -1)
+    np.minimum.at(first, survey.ap, survey.reading_scan)
+    np.maximum.at(last, survey.ap, survey.reading_scan)
+    return first, last
 
 
 def _revisit(survey: Survey, cell: int, surveyed: Mask) -> _Revisit:
@@ -91,47 +155,44 @@ def _revisit(survey: Survey, cell: int, surveyed: Mask) -> _Revisit:
     visits = survey.visit[rows]
     old = surveyed[rows]
     new = (visits == visits[~old][-1]) & ~old
-    now = _usual_levels(survey, rows[new])
-    in_range, changed = _compare(_usual_levels(survey, rows[old]), now)
+    loudness, differs = _compare(survey, rows[old], rows[new])
     row = since = int(rows[new][0])
     # Visits in between are as good as the latest if they show the same changes.
     for visit in dict.fromkeys(visits[~old & ~new][::-1].tolist()):
         between = rows[visits == visit]
-        if (changed & _compare(_usual_levels(survey, between), now)[1]).any():
+        if (differs & _compare(survey, between, rows[new])[1]).any():
             break
         since = min(since, int(between[0]))
-    return _Revisit(cell, row, since, in_range, changed)
+    return _Revisit(cell, row, since, loudness, differs)
 
 
-def _compare(before: Floats, now: Floats) -> tuple[Mask, Mask]:
-    """Which APs are in range at either time, and which have changed."""
+def _compare(survey: Survey, old: Ints, new: Ints) -> tuple[Floats, Mask]:
+    """Two sets of a cell's scans. It allows for the gain of another device, and the deafer one sets the limit."""
+    before, now, gain = _usual_levels(survey, old), _usual_levels(survey, new), 0.0
     both = (before > FAINT_DBM) & (now > FAINT_DBM)
-    gain = float(np.median(now[both] - before[both])) if both.sum() >= FEWEST_APS else 0.0  # another device's, perhaps
-    faint = FAINT_DBM + max(-gain, 0)  # the deafer device sets the limit
-    before, now = np.maximum(before, faint), np.maximum(now - gain, faint)
-    return np.maximum(before, now) > faint, np.abs(now - before) >= CHANGE_DB
+    if survey.device[old[-1]] != survey.device[new[-1]] and both.sum() >= FEWEST_GAIN_APS:
+        gain = float(np.median(now[both] - before[both]))
+    return ap_changes.compare(
+        before, now - gain, survey.cells[survey.cell[new[0]]].x is None, FAINT_DBM + max(-gain, 0)
+    )
 
 
 def _usual_levels(survey: Survey, rows: Ints) -> Floats:
-    """By AP, in dBm: minus infinity if it is out of range, and NaN if its channel was not scanned."""
     part, tries = survey.take(rows), np.zeros(len(survey.aps))
     for number, scans in zip(*np.unique(part.channel_set, return_counts=True), strict=True):
         scanned = survey.aps.scanned(survey.channel_sets[number])
         tries += scans if scanned is None else scans * scanned
     heard = np.bincount(part.ap, minlength=len(tries))
-    means = np.bincount(part.ap, part.rssi, len(tries)) / np.maximum(heard, 1)
-    return np.where(tries == 0, np.nan, np.where(heard >= HEARD_SHARE * tries, means, -np.inf))
+    return ap_changes.usual_levels(tries, heard, np.bincount(part.ap, part.rssi, len(tries)) / np.maximum(heard, 1))
 
 
-def _renewed(survey: Survey, ap: int, since: int, surveyed: Mask) -> bool:
-    new = (np.arange(len(survey)) >= since) | (~surveyed & (np.abs(survey.time - survey.time[since]) <= ONE_ROUND_S))
+def _renewed(survey: Survey, ap: int, since: int, again: Mask) -> bool:
+    new = np.arange(len(survey)) >= since
+    # Revisits just before the change was first seen were out of its range, unless that cell begins a second round.
+    just_before = ~new & again & (np.abs(survey.time - survey.time[since]) <= ONE_ROUND_S)
+    if survey.cell[since] not in survey.cell[just_before & (survey.visit != survey.visit[since])]:
+        new |= just_before
     floors = [(cell.place, cell.floor) for cell in survey.cells]
     reached = {floors[cell] for cell in np.unique(survey.cell[survey.reading_scan[survey.ap == ap]])}
     cells = np.array([floor in reached for floor in floors])
     return bool(cells[np.unique(survey.cell[new])].sum() >= RENEWED_SHARE * cells.sum())
-
-
-def _can_spare(survey: Survey, aps: Mask) -> bool:
-    lost = np.bincount(survey.reading_scan, aps[survey.ap], len(survey))
-    left = (np.diff(survey.starts) - lost)[lost > 0]
-    return bool((left >= FEWEST_APS).sum() >= SERVED_SHARE * len(left))

@@ -24,6 +24,16 @@ class Site:
             raise WifilocError(f"{self.folder} is a file, but a site is a folder")
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
+    def subfolder(self, name: str) -> Site:
+        """A folder in the site, as private or as shared as the site is."""
+        inner = Site(self.folder / name)
+        if not inner.folder.is_dir():
+            mode = self.folder.stat().st_mode
+            inner.folder.mkdir(mode=0o700, exist_ok=True)
+            if mode & stat.S_ISGID:
+                inner.folder.chmod(0o2770)
+        return inner
+
     def touch(self, path: Path) -> None:
         """Make an empty file if there is none. SQLite would make it readable to all."""
         self.create()

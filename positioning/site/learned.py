@@ -1,0 +1,134 @@
+"""The file of what the daemon has learned: counts by AP and spot, with no times and no order.
+
+Its folder is all that the service may write. Commands prune the file, and a running daemon then reloads it.
+"""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable, Collection, Mapping
+from itertools import compress
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from wifiloc.positioning.errors import WifilocError
+from wifiloc.positioning.scan import Megahertz, Metres
+from wifiloc.positioning.site.folder import Site
+
+MOST_BYTES = 64 << 20  # unpacked; the learner's own bounds keep it under a quarter of this
+
+CellName = tuple[str, str]  # the place, and the cell's name
+Stage = Literal["heard", "learned", "doubted"]  # not mapped yet; mapped; mapped elsewhere, but it may have moved
+
+
+class LearnedSpot(Struct, array_like=True):
+    """Named by what outlasts retraining. The spots of a cell without coordinates are numbered along x."""
+
+    place: str
+    cell: str
+    x: Metres
+    y: Metres
+
+
+class LearnedAp(Struct, array_like=True):
+    bssid: str
+    ssid: str | None
+    freq: Megahertz
+    stage: Stage
+    surveyed_in: str | None  # the cell where the survey had it loudest, if it had it: a newer survey changes this
+    # A byte for each spot:
+    tries: bytes  # scans of its channel
+    heard: bytes
+    level: bytes  # the mean, in half decibels below 0 dBm
+
+
+class Learned(Struct):
+    format: Literal[1] = 1
+    landmarks: list[str] = []  # the survey's main APs, which tell whether a new model is of the same building
+    spots: list[LearnedSpot] = []
+    aps: list[LearnedAp] = []
+    vanished: list[str] = []
+
+    def __post_init__(self) -> None:
+        if any(len(column) != len(self.spots) for ap in self.aps for column in (ap.tries, ap.heard, ap.level)):
+            raise ValueError("an AP's counts do not match the spots")
+
+
+def learned_path(site: Site) -> Path:
+    return site.folder / "learned" / "aps.bin"
+
+
+def read_learned(site: Site) -> Learned:
+    path = learned_path(site)
+    try:
+        return msgspec.msgpack.decode(zlib.decompressobj().decompress(path.read_bytes(), MOST_BYTES), type=Learned)
+    except (FileNotFoundError, NotADirectoryError):
+        return Learned()
+    except OSError as error:
+        raise WifilocError(f"{path}: {error.strerror}") from error
+    except (zlib.error, msgspec.DecodeError, UnicodeError) as error:
+        raise WifilocError(f"{path} is damaged ({error}): `wifiloc aps forget` starts it afresh") from error
+
+
+def change_learned(site: Site, change: Callable[[], Learned | None]) -> None:
+    """Write what `change` returns, if anything. No other process writes between its call and that."""
+    path = learned_path(site)
+    folder = site.subfolder(path.parent.name)
+    with folder.lock("learn"):
+        if (learned := change()) is not None:
+            with folder.replacing(path) as file:
+                file.write(zlib.compress(msgspec.msgpack.encode(learned), 1))
+
+
+def forget_all_learned(site: Site) -> None:
+    """It leaves an empty file, so that a daemon that has saved nothing yet forgets too."""
+    change_learned(site, Learned)
+
+
+def forget_learned(site: Site, bssids: Collection[str] = (), cells: Collection[CellName] = ()) -> None:
+    """Erase all that was learned about these APs, and in these cells."""
+
+    def pruned(learned: Learned) -> Learned:
+        keep = [(spot.place, spot.cell) not in cells for spot in learned.spots]
+        gone = set(bssids)
+        for ap in learned.aps:
+            ap.tries, ap.heard, ap.level = (bytes(compress(column, keep)) for column in (ap.tries, ap.heard, ap.level))
+            if any(ap.surveyed_in == name for _, name in cells):
+                ap.surveyed_in = ""
+        aps = [ap for ap in learned.aps if ap.bssid not in gone and any(ap.heard)]
+        gone |= {ap.bssid for ap in learned.aps} - {ap.bssid for ap in aps}
+        return Learned(
+            landmarks=[] if cells else [bssid for bssid in learned.landmarks if bssid not in gone],
+            spots=list(compress(learned.spots, keep)),
+            aps=aps,
+            vanished=[] if cells else [bssid for bssid in learned.vanished if bssid not in gone],
+        )
+
+    if bssids or cells:
+        _edit(site, pruned)
+
+
+def rename_learned(site: Site, names: Mapping[CellName, CellName]) -> None:
+    def renamed(learned: Learned) -> Learned:
+        for spot in learned.spots:
+            spot.place, spot.cell = names.get((spot.place, spot.cell), (spot.place, spot.cell))
+        by_name = {old: new for (_, old), (_, new) in names.items()}
+        for ap in learned.aps:
+            ap.surveyed_in = by_name.get(ap.surveyed_in or "", ap.surveyed_in)
+        return learned
+
+    _edit(site, renamed)
+
+
+def _edit(site: Site, edit: Callable[[Learned], Learned]) -> None:
+    def edited() -> Learned:
+        try:
+            return edit(read_learned(site))
+        except WifilocError:
+            return Learned()  # a damaged file may still hold what must be erased
+
+    if learned_path(site).parent.is_dir():
+        change_learned(site, edited)
