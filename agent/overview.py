@@ -8,7 +8,7 @@ from wifiloc.agent.client.blocking import Client
 from wifiloc.agent.protocol import Hello, Status
 from wifiloc.agent.settings import Settings
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.model.status import is_behind
+from wifiloc.positioning.model.status import is_behind, is_foreign
 from wifiloc.positioning.model.summary import Summary, read_summary
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.store import HOW_TO_START, Store
@@ -21,6 +21,7 @@ class SurveySize(Struct):
     cells: int
     places: int
     revision: int
+    id: str | None
 
 
 class Overview(Struct, omit_defaults=True):
@@ -29,6 +30,7 @@ class Overview(Struct, omit_defaults=True):
     survey: SurveySize | None = None
     model: Summary | None = None
     behind: bool = False  # the survey has changed since the model was trained
+    foreign: bool = False  # the model was trained on another site's survey
     hello: Hello | None = None
     daemon: Status | None = None
     problems: dict[str, str] = field(default_factory=dict)  # why "survey", "model" or "daemon" is missing
@@ -40,7 +42,7 @@ def take_overview(settings: Settings) -> Overview:
     try:
         with Store.open(site) as store:
             if (counts := store.counts()).scans:
-                overview.survey = SurveySize(*counts, store.revision)
+                overview.survey = SurveySize(*counts, store.revision, store.id)
             else:
                 step = "run `wifiloc survey --next`" if store.cells() else HOW_TO_START
                 overview.problems["survey"] = f"no scans yet: {step}"
@@ -48,7 +50,8 @@ def take_overview(settings: Settings) -> Overview:
         overview.problems["survey"] = str(error)
     try:
         overview.model = read_summary(site.model_path)
-        overview.behind = bool(overview.survey) and is_behind(site)
+        overview.foreign = bool(overview.survey) and is_foreign(site)
+        overview.behind = bool(overview.survey) and not overview.foreign and is_behind(site)
     except WifilocError as error:
         overview.problems["model"] = str(error)
     try:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from wifiloc.agent.doctor.base import Finding, Patient, failure, note, ok
 from wifiloc.agent.text import count
 from wifiloc.positioning.errors import NoSurvey, WifilocError
-from wifiloc.positioning.model.status import is_behind
+from wifiloc.positioning.model.status import FOREIGN, is_behind, is_foreign
 from wifiloc.positioning.site.queries import first_damage
 from wifiloc.positioning.site.store import HOW_TO_START, Store
 
@@ -41,7 +41,9 @@ def check_model(patient: Patient) -> Iterator[Finding]:
     from wifiloc.positioning.model.model import Model
 
     summary = Model.load(patient.site.model_path).summary
-    if behind:
+    if behind and is_foreign(patient.site):
+        yield note(FOREIGN)
+    elif behind:
         yield note("the survey has changed since it was trained", "run `wifiloc train`")
     else:
         yield ok(f"{summary.method}, {count(summary.cells, 'cell')}, {count(summary.aps, 'AP')}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Literal
 
 from wifiloc.positioning.errors import NoModel, NoSurvey
@@ -10,6 +11,7 @@ from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.queries import ever_held, has_scans_to_train_on
 from wifiloc.positioning.site.store import Store
 
+FOREIGN = "it was trained on another site's survey; `wifiloc train` would replace it with a model of this one"
 BORROWED = (
     "The model was trained on another device's survey, so it stays. "
     "Import that survey, or run `wifiloc train` to replace the model with one of these scans alone."
@@ -20,11 +22,21 @@ def is_behind(site: Site) -> bool:
     """Whether there are scans to train on, and no usable model of the survey as it is now."""
     try:
         with Store.open(site) as store:
-            return has_scans_to_train_on(store) and read_summary(site.model_path).revision != store.revision
+            if not has_scans_to_train_on(store):
+                return False
+            summary = read_summary(site.model_path)
+            return summary.revision != store.revision or summary.site not in (None, store.id)
     except NoSurvey:
         return False
     except NoModel:
         return True
+
+
+def is_foreign(site: Site) -> bool:
+    """Whether there are scans here, and the model was trained on another site. A format-1 model does not say."""
+    with suppress(NoSurvey, NoModel), Store.open(site) as store:
+        return has_scans_to_train_on(store) and read_summary(site.model_path).site not in (None, store.id)
+    return False
 
 
 def is_borrowed(site: Site) -> bool:

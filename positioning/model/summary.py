@@ -16,11 +16,14 @@ from msgspec import Meta, Struct, field
 from wifiloc.positioning.cleaning import NONE
 from wifiloc.positioning.errors import NoModel
 from wifiloc.positioning.geo import Anchor
-from wifiloc.positioning.limits import MAX_TIME_S
+from wifiloc.positioning.limits import MAX_FILE_BYTES, MAX_TIME_S
 from wifiloc.positioning.site.folder import Site
 
 MODEL_FORMAT = 1  # raise it when saved arrays change their meaning: an older model is then rebuilt, not misread
 SUMMARY_MEMBER = "summary.json"
+ZIP_NAME_OFFSET = 30  # of a member's name in its header
+# What reading and unpacking a damaged file can raise.
+DAMAGE = (zipfile.BadZipFile, zlib.error, msgspec.DecodeError, OSError, EOFError, LookupError, ValueError, RuntimeError)
 
 
 class Expected(Struct, omit_defaults=True, kw_only=True):
@@ -65,6 +68,19 @@ class _Format(Struct):
     format: int
 
 
+class UnusableModel(NoModel):
+    def __init__(self, path: Path, fault: str) -> None:
+        surveyed = Site(path.parent).survey_path.exists()
+        remedy = "run `wifiloc train` to rebuild it" if surveyed else "`wifiloc import` a sound one"
+        super().__init__(f"{path} {fault}: {remedy}")
+        self.fault = fault
+
+
+def starts_as_model(head: bytes) -> bool:
+    """Whether a file that starts like this is a model, whole or not: a zip whose first member is the summary."""
+    return head.startswith(b"PK\3\4") and head[ZIP_NAME_OFFSET:].startswith(SUMMARY_MEMBER.encode())
+
+
 @contextmanager
 def open_model(path: Path) -> Iterator[tuple[Summary, zipfile.ZipFile]]:
     """Any sign of damage, also inside the block, becomes NoModel."""
@@ -72,7 +88,9 @@ def open_model(path: Path) -> Iterator[tuple[Summary, zipfile.ZipFile]]:
         with zipfile.ZipFile(path) as archive:
             text = archive.read(SUMMARY_MEMBER)
             if msgspec.json.decode(text, type=_Format).format != MODEL_FORMAT:
-                raise NoModel(f"{path} was made by another version of wifiloc: run `wifiloc train` to rebuild it")
+                raise UnusableModel(path, "was made by another version of wifiloc")
+            if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
+                raise UnusableModel(path, f"unpacks to more than the limit of {MAX_FILE_BYTES >> 30} GB")
             yield msgspec.json.decode(text, type=Summary), archive
     except (FileNotFoundError, NotADirectoryError):
         surveyed = Site(path.parent).survey_path.exists()
@@ -80,8 +98,10 @@ def open_model(path: Path) -> Iterator[tuple[Summary, zipfile.ZipFile]]:
         raise NoModel(f"{path.parent} has no model yet: run {step}") from None
     except PermissionError:
         raise NoModel(f"{path}: permission denied; `wifiloc doctor` says how to get it") from None
-    except (zipfile.BadZipFile, zlib.error, OSError, EOFError, LookupError, ValueError, RuntimeError) as error:
-        raise NoModel(f"{path} is damaged ({error}): run `wifiloc train` to rebuild it") from error
+    except MemoryError:
+        raise UnusableModel(path, "needs more memory than is free") from None
+    except DAMAGE as error:
+        raise UnusableModel(path, f"is damaged ({error})") from error
 
 
 def read_summary(path: Path) -> Summary:

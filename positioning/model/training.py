@@ -83,9 +83,9 @@ def fit_site(store: Store, recipe: Recipe | None = None) -> Trained:
     """The model that training would save now."""
     with store.reading():
         chosen, revision, current = recipe or recipe_of(store), store.revision, load_current(store)
-        anchors = anchors_of(store)
+        anchors, site_id = anchors_of(store), store.id
     trained = fit_model(current.survey, chosen.method, chosen.params, chosen.cleaning)
-    trained.model.summary.revision = revision
+    trained.model.summary.site, trained.model.summary.revision = site_id, revision
     trained.model.summary.anchors = anchors
     trained.model.summary.ignored |= current.set_aside
     return replace(trained, set_aside=len(current.set_aside), superseded=current.superseded)
@@ -116,6 +116,9 @@ def _hold_out(survey: Survey, summary: Summary) -> HeldOut | None:
 def train(site: Site, recipe: Recipe | None = None) -> Trained:
     """Fit and save the site's model, by its last recipe unless given a new one. A failure changes nothing."""
     with Store.open(site) as store, site.lock("train"):
+        if store.id is None:
+            with store.writing(outdates_model=False):
+                pass  # a survey of format 1 gets its id with its first write
         trained = fit_site(store, recipe)
         with site.replacing(site.model_path) as file:
             trained.model.write(file)
