@@ -8,7 +8,7 @@ INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 EXTRAS := mqtt,web,plot
 FLOOR_TESTS ?= tests/agent tests/positioning tests/scanners tests/test_faults.py tests/test_stored_sites.py --ignore-glob '*browser*'
 
-.PHONY: demo test floors lint types lab bench arm64
+.PHONY: demo test floors lint types lab bench deb deb-demo
 
 demo: .venv/runs
 	$(BIN)/wifiloc demo
@@ -39,12 +39,19 @@ lab: .venv/develops
 bench: .venv/develops
 	$(BIN)/python benchmarks/speed.py $(DATA)
 
-arm64: .venv/develops
-	tests/lab/arm64.sh
+deb: .venv/packs
+	$(BIN)/python deb/build.py
+
+deb-demo: .venv/packs
+	deb/demo.sh
 
 .venv/runs: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(INSTALL) .
+	touch $@
+
+.venv/packs: .venv/runs
+	$(BIN)/pip install --quiet --constraint constraints.txt uv 'setuptools>=77'
 	touch $@
 
 .venv/develops: .venv/runs

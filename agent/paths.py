@@ -4,14 +4,16 @@ import os
 from pathlib import Path
 
 GROUP = "wifiloc"
-SERVICE_UNIT = Path("/etc/systemd/system/wifiloc.service")
+SERVICE_UNIT = Path("/etc/systemd/system/wifiloc.service")  # written by `service install`; it overrides the next
+PACKAGED_UNIT = Path("/usr/lib/systemd/system/wifiloc.service")
 SERVICE_SITE = Path("/var/lib/wifiloc")
 SERVICE_SOCKET = Path("/run/wifiloc/wifiloc.sock")
 SYSTEM_CONFIG = Path("/etc/wifiloc.toml")
 
 
 def service_installed() -> bool:
-    return SERVICE_UNIT.exists()
+    # A masked unit is a link to /dev/null.
+    return (SERVICE_UNIT if SERVICE_UNIT.exists() else PACKAGED_UNIT).is_file()
 
 
 def user_site() -> Path:

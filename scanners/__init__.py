@@ -24,11 +24,11 @@ SCANNERS = {
 
 def open_scanner(name: str, options: ScannerOptions) -> Scanner:
     """A scanner of ours or of another installed package, ready to be entered."""
-    kind: type[Scanner] = _scanner_class(name)
+    kind: type[Scanner] = scanner_class(name)
     return kind(options)
 
 
-def _scanner_class(name: str) -> Any:
+def scanner_class(name: str) -> Any:
     if name in SCANNERS:
         module, attribute = SCANNERS[name].split(":")
         return getattr(import_module(f"{__name__}.{module}"), attribute)

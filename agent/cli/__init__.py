@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 
-from wifiloc.agent import __version__
+from wifiloc.agent import __version__, paths
 from wifiloc.positioning.errors import WifilocError
 
 # In the order of --help.
@@ -66,6 +66,12 @@ def wifiloc(site: Path | None, socket: Path | None) -> None:
     Shell completion (also zsh_source, fish_source):
       eval "$(_WIFILOC_COMPLETE=bash_source wifiloc)"
     """
+    # So that commands work in the shell that installed the service. The doctor must see the login as it is.
+    closed = paths.service_installed() and not os.access(paths.SERVICE_SITE, os.X_OK)
+    if closed and os.isatty(0) and click.get_current_context().invoked_subcommand != "doctor":
+        from wifiloc.agent.service.system import rerun_with_group
+
+        rerun_with_group()
 
 
 def main() -> None:

@@ -10,9 +10,9 @@ from pathlib import Path
 import msgspec
 
 from wifiloc.agent import paths
-from wifiloc.agent.service import preflight, system
+from wifiloc.agent.service import system, units
 from wifiloc.positioning.errors import NoSurvey, WifilocError
-from wifiloc.positioning.model.status import is_behind
+from wifiloc.positioning.model.status import is_behind, is_borrowed, is_foreign
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.store import Store
 
@@ -43,7 +43,8 @@ def adopt(folders: list[Path], say: Callable[[str], None]) -> None:
         if _has_cells(Site(folder)):
             say(f"Adopting the survey in {folder}.")
             _wifiloc("import", str(folder))
-    if is_behind(Site(paths.SERVICE_SITE)):
+    site = Site(paths.SERVICE_SITE)
+    if is_behind(site) and not (is_foreign(site) or is_borrowed(site)):
         _wifiloc("train")
 
 
@@ -55,5 +56,5 @@ def _has_cells(site: Site) -> bool:
 
 def _wifiloc(*arguments: str) -> None:
     """The commands speak for themselves."""
-    if subprocess.run([preflight.command(), "--site", paths.SERVICE_SITE, *arguments], check=False).returncode:
+    if subprocess.run([units.command(), "--site", paths.SERVICE_SITE, *arguments], check=False).returncode:
         raise WifilocError(f"the service runs, but `sudo wifiloc {' '.join(arguments)}` failed; nothing was lost")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import stat
 import sys
-import sysconfig
 from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,42 +13,38 @@ import click
 
 from wifiloc import agent
 from wifiloc.agent import paths
-from wifiloc.agent.service import system
+from wifiloc.agent.service import system, units
 from wifiloc.agent.settings import Settings
 from wifiloc.positioning.errors import WifilocError
+from wifiloc.scanners import scanner_class
 
 # By ProtectHome and PrivateTmp.
 HIDDEN = tuple(map(Path, ("/home", "/var/home", "/root", "/run/user", "/tmp", "/var/tmp")))
-INSTALL_UNDER_OPT = (
-    "in wifiloc's source folder, run `sudo apt install python3-venv python3-systemd && "
-    "sudo /usr/bin/python3 -m venv /opt/wifiloc && "
-    "sudo ln -sf /usr/lib/python3/dist-packages/systemd /opt/wifiloc/lib/python3*/site-packages/ && "
-    "/opt/wifiloc/bin/pip wheel --no-deps --wheel-dir dist . && sudo /opt/wifiloc/bin/pip install dist/wifiloc-*.whl "
-    "&& sudo /opt/wifiloc/bin/wifiloc service install` (docs/service.md explains)"
-)
+WAY_OUT = "install the Debian package, or install under /opt; docs/service.md shows both"
 
 
-def command() -> Path:
-    """This installation's `wifiloc`."""
-    return Path(sysconfig.get_path("scripts")) / "wifiloc"
+def require_systemd() -> None:
+    """The package is also installed into images and containers, where systemd is there but not running."""
+    if not (system.BOOTED.is_dir() or units.packaged()):
+        raise WifilocError("this system is not run by systemd; start `wifiloc daemon` from its own init system")
 
 
 def require_root(action: str) -> None:
-    if not system.BOOTED.is_dir():
-        raise WifilocError("this system is not run by systemd; start `wifiloc daemon` from its own init system")
     if os.geteuid():
-        raise WifilocError(f"this needs root: run `sudo {command()} service {action}`")
+        raise WifilocError(f"this needs root: run `sudo {units.command()} service {action}`")
 
 
 def obstacles(settings: Settings) -> Iterator[str]:
     """Each with its fix. `settings` are the service's."""
     # click stands for the dependencies, which an editable install keeps apart from wifiloc itself.
-    yield from unreachable_code([command(), *map(Path, (agent.__file__, click.__file__, sys.executable))])
+    yield from unreachable_code([units.command(), *map(Path, (agent.__file__, click.__file__, sys.executable))])
     if not has_module("systemd.daemon"):
-        yield (
-            "systemd-python is missing: run `sudo apt install libsystemd-dev pkg-config gcc python3-dev && "
-            f"sudo {sys.executable} -m pip install systemd-python`"
-        )
+        yield "systemd-python is missing: docs/service.md shows how to add it"
+    if settings.scanner:
+        try:
+            scanner_class(settings.scanner)  # a plug-in may be in the installation that this one replaces
+        except WifilocError as error:
+            yield str(error)
     if settings.mqtt and not has_module("paho.mqtt"):
         yield f"the settings name an MQTT broker: run `sudo {sys.executable} -m pip install paho-mqtt`"
     if paths.SYSTEM_CONFIG.exists() and _closed(paths.SYSTEM_CONFIG):
@@ -62,7 +57,7 @@ def obstacles(settings: Settings) -> Iterator[str]:
 def unreachable_code(files: Iterable[Path]) -> Iterator[str]:
     places = [place for file in files for place in (file, file.resolve())]
     if hidden := [place for place in places if any(map(place.is_relative_to, HIDDEN))]:
-        yield f"the service may not look into home or temporary folders, where {hidden[0]} is: {INSTALL_UNDER_OPT}"
+        yield f"the service may not look into home or temporary folders, where {hidden[0]} is: {WAY_OUT}"
     elif closed := [part for place in places for part in (*reversed(place.parents), place) if _closed(part)]:
         yield f"the service's user cannot read {closed[0]}: run `sudo chmod -R go+rX {closed[0]}`"
 

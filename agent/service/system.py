@@ -5,13 +5,17 @@ from __future__ import annotations
 import grp
 import os
 import pwd
+import shlex
+import shutil
 import subprocess
+import sys
+from contextlib import suppress
 from pathlib import Path
 
 from wifiloc.agent import paths
 from wifiloc.positioning.errors import WifilocError
 
-SERVICE, SOCKET = "wifiloc.service", "wifiloc.socket"
+SERVICE = "wifiloc.service"
 BOOTED = Path("/run/systemd/system")  # exists only where systemd runs the machine
 
 
@@ -39,3 +43,11 @@ def sudo_caller() -> pwd.struct_passwd | None:
 def is_member(user: pwd.struct_passwd) -> bool:
     """Whether the user gets the service's group at their next login."""
     return grp.getgrnam(paths.GROUP).gr_gid in os.getgrouplist(user.pw_name, user.pw_gid)
+
+
+def rerun_with_group() -> None:
+    """Start this command again with the service's group, if the user joined that after their login began."""
+    with suppress(KeyError):
+        held = grp.getgrnam(paths.GROUP).gr_gid in (os.getegid(), *os.getgroups())
+        if not held and is_member(pwd.getpwuid(os.geteuid())) and (sg := shutil.which("sg")):
+            os.execv(sg, [sg, paths.GROUP, "-c", f"exec {shlex.join([sys.executable, *sys.orig_argv[1:]])}"])

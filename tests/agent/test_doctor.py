@@ -14,7 +14,7 @@ from wifiloc.positioning.site.store import Store
 @pytest.fixture
 def examine(tmp_path, monkeypatch):
     """The findings that are not ok, by subject, on a machine with no service and a stand-in for the radio."""
-    monkeypatch.setattr(paths, "SERVICE_UNIT", tmp_path / "absent")
+    monkeypatch.setattr(paths, "service_installed", lambda: False)
     monkeypatch.setattr("wifiloc.scanners.simulated.scanner.STEP_S", 0)
 
     def run(**flags):

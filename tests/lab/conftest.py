@@ -113,7 +113,6 @@ def lab():
     if socket.gethostname() != "wifiloc-lab":
         pytest.skip("this runs in the lab's guest: use `make lab`")
     lab = Lab()
-    lab.run("ln -sf /opt/wifiloc/bin/wifiloc /usr/local/bin/")
     for user in ("owner", "member", "outsider"):
         lab.run(f"useradd --create-home --shell /bin/bash {user}")
     Path("/etc/sudoers.d/owner").write_text("owner ALL=NOPASSWD: ALL\n")

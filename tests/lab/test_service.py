@@ -1,4 +1,4 @@
-"""The service from installation to removal, as its users meet it. Each test builds on those before it."""
+"""The packaged service, as its users meet it. Each test builds on those before it."""
 
 import json
 import os
@@ -14,16 +14,16 @@ pytestmark = [pytest.mark.lab, pytest.mark.usefixtures("_clean_system")]
 
 
 def test_a_wifiloc_under_a_home_folder_is_refused_with_the_way_out(lab):
-    lab.run("cp -a /opt/wifiloc/lib/python3*/site-packages/wifiloc ~", "owner")
-    said = lab.run("sudo PYTHONPATH=/home/owner wifiloc service install", "owner", status=1)
+    lab.run("cp -r /opt/lab/lib/packages/wifiloc ~", "owner")
+    said = lab.run("sudo /opt/lab/bin/python -m wifiloc.agent service install", "owner", status=1)
     lab.run("rm -r /home/owner/wifiloc")
     assert "/home/owner/wifiloc" in said
-    assert "venv /opt/wifiloc" in said
-    assert not Path("/etc/systemd/system/wifiloc.service").exists()
+    assert "docs/service.md" in said
+    assert lab.unit("LoadState") == "masked"
 
 
 def test_installing_without_sudo_names_the_command(lab):
-    assert "sudo /opt/wifiloc/bin/wifiloc service install" in lab.run("wifiloc service install", "owner", status=1)
+    assert "sudo /usr/bin/wifiloc service install" in lab.run("wifiloc service install", "owner", status=1)
 
 
 def test_install_starts_the_service_and_adopts_the_callers_survey(lab):
@@ -119,7 +119,7 @@ def test_the_journal_and_the_status_hold_no_position(lab):
 
 
 def test_the_units_are_clean_and_hardened(lab):
-    assert lab.run("systemd-analyze verify /etc/systemd/system/wifiloc.{service,socket}") == ""
+    assert lab.run("systemd-analyze verify /usr/lib/systemd/system/wifiloc*") == ""
     exposure = re.search(r"wifiloc.service: ([\d.]+)", lab.run("systemd-analyze security wifiloc").splitlines()[-1])
     print(exposure[0])
     assert float(exposure[1]) <= 2.5
@@ -157,12 +157,26 @@ def test_installing_again_applies_the_monitor_scanner_with_its_one_more_capabili
 def test_the_doctor_reports_a_service_that_cannot_start(lab):
     Path("/etc/wifiloc.toml").write_text('scanner = "sonar"\n')
     assert "there is no scanner 'sonar'" in lab.run("wifiloc service install", status=1)
+    assert lab.unit("ActiveState") == "active"  # it was refused before anything changed
+    lab.run("systemctl restart wifiloc", status=1)
     assert re.search("FAIL +service", lab.run("wifiloc doctor", "owner", status=1))
 
 
 def test_uninstall_leaves_the_survey_and_nothing_else(lab):
     lab.run("sudo wifiloc service uninstall", "owner")
-    assert lab.run("find /etc/systemd /etc/sysusers.d /etc/tmpfiles.d /sys/class/net -name 'wifiloc*'") == ""
+    assert lab.run("find /etc/systemd /sys/class/net -name 'wifiloc*' ! -lname /dev/null") == ""
+    assert lab.unit("LoadState") == "masked"
     assert not Path("/run/wifiloc/wifiloc.sock").exists()
     assert lab.run("pgrep --uid wifiloc", status=1) == ""
     assert "bedroom" in lab.run("wifiloc --site /var/lib/wifiloc export", "owner")
+
+
+def test_an_installation_without_the_package_writes_its_own_units_and_removes_them(lab):
+    Path("/etc/wifiloc.toml").unlink()
+    lab.run("sudo /opt/lab/bin/wifiloc service install", "owner")
+    assert "/opt/lab/bin/wifiloc daemon" in lab.unit("ExecStart")
+    assert lab.run("systemd-analyze verify /etc/systemd/system/wifiloc*") == ""
+    with lab.positions() as wait_for:
+        wait_for(state="fix", cell="kitchen")
+    lab.run("sudo /opt/lab/bin/wifiloc service uninstall", "owner")
+    assert lab.run("find /etc/systemd /etc/sysusers.d /etc/tmpfiles.d -name 'wifiloc*' ! -lname /dev/null") == ""
