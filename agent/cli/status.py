@@ -49,6 +49,8 @@ def status(prometheus: bool, as_json: bool) -> None:
 
 
 def _site_rows(overview: Overview) -> Rows:
+    from wifiloc.positioning.model.status import FOREIGN
+
     yield "Site", overview.site
     if survey := overview.survey:
         places = f" of {count(survey.places, 'place')}" if survey.places > 1 else ""
@@ -58,6 +60,9 @@ def _site_rows(overview: Overview) -> Rows:
     if model := overview.model:
         age = span(time.time() - model.trained)
         yield "Model", f"{model.method}, {count(model.cells, 'cell')}, {count(model.aps, 'AP')}, trained {age} ago"
+        yield "", f"id {model.id}" + (f", of site {model.site}" if model.site else "")
+        if overview.foreign:
+            yield "", FOREIGN
         if overview.behind:
             yield "", "the survey has changed since: run `wifiloc train`"
         if model.expected:
@@ -75,6 +80,8 @@ def _daemon_rows(overview: Overview) -> Rows:
     yield "Daemon", f"on {overview.socket}, up {span(daemon.uptime)}, {count(daemon.scans, 'scan')}, {others}"
     if hello.site != overview.site:
         yield "", f"it serves another site: {hello.site}"
+    if daemon.model_refused:
+        yield "", f"it keeps model {daemon.model}, because {daemon.model_refused}"
     parts = [f"{hello.scanner} on {daemon.interface}" if daemon.interface else hello.scanner]
     if daemon.interval is not None:
         channels = f"{', '.join(map(str, daemon.channels))} MHz" if daemon.channels else "all channels"

@@ -11,7 +11,7 @@ from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.queries import ever_held, has_scans_to_train_on
 from wifiloc.positioning.site.store import Store
 
-FOREIGN = "it was trained on another site's survey; `wifiloc train` would replace it with a model of this one"
+FOREIGN = "it is of another site than the survey here; `wifiloc train` would replace it"
 BORROWED = (
     "The model was trained on another device's survey, so it stays. "
     "Import that survey, or run `wifiloc train` to replace the model with one of these scans alone."
