@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.scan import Scan
 
-SCAN_DEADLINE_S = 45.0  # `scan` returns or raises within this; the slowest full sweep takes 17 s
+SCAN_DEADLINE_S = 45.0  # `scan` returns or raises within this; a connected radio may take 30 s to sweep three bands
 
 
 class RadioUnavailable(WifilocError):
@@ -60,6 +60,18 @@ class Scanner(ABC):
         A live scan has `time`, `duration` and `channels`, and only readings heard during it. None means that nothing
         came within the deadline and nothing is wrong. Raises RadioUnavailable or EndOfScans.
         """
+
+    async def start_sweep(self) -> None:
+        """The daemon calls this, and then `continue_sweep` until the sweep is whole, with other scans in between."""
+        return
+
+    async def continue_sweep(self) -> Scan | None:
+        """The sweep, or None if it is not whole yet. By default, all of it is scanned at once."""
+        return await self.scan()
+
+    async def link_signal(self) -> float | None:
+        """The signal of the radio's connection in dBm, if it has one. The daemon asks each second, also in a scan."""
+        return None
 
     def is_sweep(self, scan: Scan) -> bool:
         """Whether this scan covered all that the radio can."""

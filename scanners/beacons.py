@@ -9,7 +9,7 @@ from typing import NamedTuple
 from scapy.layers.dot11 import RadioTap
 
 from wifiloc.positioning import limits
-from wifiloc.positioning.scan import Reading, ssid_text
+from wifiloc.positioning.scan import Reading
 from wifiloc.scanners import ieee80211
 
 BEACON = 0x80  # a frame's first byte
@@ -70,12 +70,12 @@ def tuning(frame: bytes) -> tuple[Layout, int, int] | None:
 
 
 class _Heard:
-    __slots__ = ("count", "freq", "last", "on_channel", "ssid", "total")
+    __slots__ = ("count", "elements", "freq", "last", "on_channel", "total")
 
-    def __init__(self, freq: int, on_channel: bool, ssid: bytes) -> None:
+    def __init__(self, freq: int, on_channel: bool, elements: bytes) -> None:
         self.freq = freq
         self.on_channel = on_channel
-        self.ssid = ssid
+        self.elements = elements
         self.total = self.count = 0
         self.last = 0.0
 
@@ -108,7 +108,7 @@ class Beacons:
         if heard is None and len(self._heard) >= limits.MAX_APS_PER_SCAN:
             return "beacons past the limit of APs in a scan"
         if heard is None or on_channel > heard.on_channel:
-            heard = self._heard[bssid] = _Heard(freq, on_channel, ieee80211.element(elements, ieee80211.SSID_ELEMENT))
+            heard = self._heard[bssid] = _Heard(freq, on_channel, elements)
         if on_channel == heard.on_channel:
             heard.total += frame[layout.signal] - 256
             heard.count += 1
@@ -117,13 +117,15 @@ class Beacons:
 
     def readings(self, ended: float) -> list[Reading]:
         """Each AP's mean signal."""
-        return [
-            Reading(
+        by_bssid = {
+            bssid: Reading(
                 bssid.hex(":"),
                 round(heard.total / heard.count, 1),
                 heard.freq or None,
-                ssid_text(heard.ssid),
+                name,
                 round(max(ended - heard.last, 0.0), 3),
             )
-            for bssid, heard in self._heard.items()
-        ]
+            for sender, heard in self._heard.items()
+            for bssid, name in ieee80211.networks(sender, heard.elements)
+        }
+        return list(by_bssid.values())[: limits.MAX_APS_PER_SCAN]

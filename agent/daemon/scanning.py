@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import dataclass
 
 from wifiloc.agent.daemon.board import Board
 from wifiloc.agent.daemon.clients import Clients
-from wifiloc.agent.daemon.clock import SUSPEND_S, Clock
+from wifiloc.agent.daemon.clock import Clock
 from wifiloc.agent.daemon.locator import Locator
+from wifiloc.agent.daemon.motion import POLL_S, MotionSensor
 from wifiloc.agent.daemon.pace import Pace
 from wifiloc.agent.settings import Settings
 from wifiloc.agent.sources import own_scan
 from wifiloc.positioning.model.channel_plan import ChannelPlan
+from wifiloc.positioning.position import Position
 from wifiloc.positioning.scan import Scan
 from wifiloc.scanners.base import SCAN_DEADLINE_S, EndOfScans, RadioUnavailable, Scanner
+from wifiloc.scanners.live import SUSPEND_S
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +29,23 @@ LONGEST_RETRY_S = 15.0  # a radio that is back is in use again within this
 LONGEST_WAIT_S = 20.0  # between signs of life to the watchdog
 HUNG_S = SCAN_DEADLINE_S + 5  # a scanner that breaks its own deadline
 UNPACED_VALID_S = 30.0  # when the next scan is up to someone else: a walk across a building
+LEAST_PIECE_S = 0.1  # a scanner that has nothing, and says so at once, must not be asked in a tight loop
+LONGEST_RENEWAL_S = 60.0  # a steady link is no proof of rest, so it stands in for scans only this long
+
+
+@dataclass
+class _RunningSweep:
+    began: float
+    for_clients: bool
+    longest_piece: float = 0.0  # seconds
+
+
+@dataclass
+class _Posted:
+    tracked: Position
+    alone: Position
+    scan_began: float
+    posted: float
 
 
 class ScanLoop:
@@ -49,6 +70,10 @@ class ScanLoop:
         self._resumes = 0
         self._trouble: str | None = None
         self._retry_s = FIRST_RETRY_S
+        self._sweep: _RunningSweep | None = None
+        self._posted: _Posted | None = None
+        self._doubting = False  # the last scan gave no fix, and was held back until a sweep has looked further
+        self._sweeps_turn = False  # so that even with no pause between scans, a sweep gets on
 
     async def run(self) -> None:
         """Until a recording ends."""
@@ -56,8 +81,7 @@ class ScanLoop:
             try:
                 async with self._new_scanner() as self.scanner:
                     self._start_afresh()
-                    while True:
-                        await self._step(self.scanner)
+                    await self._use(self.scanner)
             except EndOfScans:
                 return
             except RadioUnavailable as error:
@@ -91,28 +115,111 @@ class ScanLoop:
 
     def _start_afresh(self) -> None:
         self.pace.restart()
+        self._posted, self._doubting, self._sweeps_turn = None, False, False
+        if self._sweep and not self._sweep.for_clients:
+            self._sweep = None
+        self._make_plan()
+
+    def _make_plan(self) -> None:
         model, scanner = self._locator.model, self.scanner
         self.plan = None
         if model and scanner and not (scanner.paced or model.method.needs_sweeps):
             self.plan = ChannelPlan(model, scanner.offered)
+            if self._posted:
+                self.plan.centre_on(self._posted.tracked)
+
+    async def _use(self, scanner: Scanner) -> None:
+        self._sweep = None
+        watching = asyncio.create_task(self._watch_link(scanner))
+        try:
+            while True:
+                await self._step(scanner)
+                if watching.done():
+                    watching.result()
+        finally:
+            watching.cancel()
+            await asyncio.wait([watching])
 
     async def _step(self, scanner: Scanner) -> None:
+        """One scan, one piece of a sweep, or a wait."""
         self._alive()
         self.look_around()
-        if self._locator.model or self._clients.want_sweeps or scanner.paced or self._trouble:
-            await self._scan_once(scanner)
-            await self._wait(0 if scanner.paced or self._clients.want_sweeps else self.pace.pause)
-        else:
-            await self._wait(LONGEST_WAIT_S)  # nobody has a use for a scan
-
-    async def _scan_once(self, scanner: Scanner) -> None:
         self._wake.clear()
+        now, wanted, pace = self._clock.now(), self._clients.want_sweeps, self.pace
+        if not (self._locator.model or wanted or scanner.paced or self._trouble):
+            self._sweep = None
+            return await self._wait(LONGEST_WAIT_S)  # nobody has a use for a scan
+        channels = self.plan.channels if self.plan else None
+        if wanted and not (self._sweep and self._sweep.for_clients):
+            self._sweep = None  # a sweep that began before they asked is of no use to them
+        if not self._sweep and (
+            wanted or scanner.paced or (pace.sweep_due(now) if channels else now >= pace.next_scan())
+        ):
+            self._sweep = _RunningSweep(now, wanted)
+            if not scanner.paced:
+                await scanner.start_sweep()
+        due = pace.next_scan(sweep_first=bool(self._sweep) and (wanted or self._doubting or not pace.has_fix))
+        if channels and now >= due and not (self._sweep and self._sweeps_turn and not pace.hurried):
+            await self._scan_planned(scanner, channels)
+        elif self._sweep:
+            await self._sweep_on(scanner, self._sweep)
+            self._sweeps_turn = False
+        else:
+            self._sweeps_turn = False
+            return await self._wait(due - now)
+        return await asyncio.sleep(0)  # with no pause at all, clients still get their turn
+
+    async def _scan_planned(self, scanner: Scanner, channels: tuple[int, ...]) -> None:
         began, resumes = self._clock.now(), self._resumes
-        sweep = self._clients.want_sweeps or self.pace.sweep_due(began)
-        channels = None if sweep or self.plan is None else self.plan.channels
+        scan = await self._take(scanner, scanner.scan(channels))
+        if resumes == self._resumes:
+            self.pace.scanned(self._clock.now())
+            self._sweeps_turn = True
+        if scan is None or not (self._locator.model and self.plan):
+            return
+        lost_an_ap, alone = self.plan.follow(scan), self._locator.model.locate(scan)
+        if alone.state != "fix" and not (scanner.is_sweep(scan) or set(channels).issubset(scan.channels or ())):
+            return  # a part of another program's scan cannot show that the device is lost
+        lost = self.pace.just_lost(alone)
+        if lost or lost_an_ap:
+            self.pace.doubt()
+        if lost and not self._doubting and self.pace.sweep_due(self._clock.now()):
+            self._doubting = True
+            if self._posted and self._sweep and not self._sweep.for_clients:
+                self._sweep = None  # its first pieces were heard somewhere else
+        else:
+            self._post(scanner, scan, alone, began)
+
+    async def _sweep_on(self, scanner: Scanner, sweep: _RunningSweep) -> None:
+        began, resumes = self._clock.now(), self._resumes
+        scan = await self._take(scanner, scanner.scan() if scanner.paced else scanner.continue_sweep())
+        if resumes != self._resumes:
+            self._sweep = None
+            return
+        took = self._clock.now() - began
+        sweep.longest_piece = max(sweep.longest_piece, took)
+        if scan is None:
+            await self._wait(LEAST_PIECE_S - took)
+            return
+        self._sweep, self.pace.longest_scan = None, sweep.longest_piece
+        if scanner.is_sweep(scan):
+            overheard = scanner.paced and scanner.live
+            self._clients.send_sweep(scan, self._clock.now() - (scan.duration or 0) if overheard else sweep.began)
+        if self.plan:
+            self.plan.follow(scan)
+            self._make_plan()  # the radio may have other channels now
+        # With a fix, the planned scans that were made meanwhile are newer than the rest of the sweep.
+        has_better = self.plan and self.plan.channels and self.pace.has_fix and not self._doubting
+        if self._locator.model and (sweep.for_clients or not has_better):
+            self.pace.scanned(self._clock.now())
+            self._post(scanner, scan, self._locator.model.locate(scan), sweep.began)
+        self.pace.swept(self._clock.now())
+
+    async def _take(self, scanner: Scanner, scanning: Awaitable[Scan | None]) -> Scan | None:
+        resumes = self._resumes
         try:
             async with asyncio.timeout(HUNG_S):
-                scan = await scanner.scan(channels)
+                scan = await scanning
         except TimeoutError:
             raise RadioUnavailable(f"the scanner gave no answer in {HUNG_S:.0f} s") from None
         self._alive()
@@ -125,36 +232,43 @@ class ScanLoop:
                 self._board.post_state("no-model" if problem else "stale", problem or "waiting for a scan")
         self.look_around()
         if scan is None or resumes != self._resumes:
-            return  # one that spans a suspend was heard somewhere else
+            return None  # a scan that spans a suspend was heard somewhere else
         self.scans += 1
-        scan = own_scan(scan, scanner, self._settings)
-        if scanner.is_sweep(scan):
-            since = self._clock.now() - (scan.duration or 0) if scanner.paced and scanner.live else began
-            self._clients.send_sweep(scan, since)
-        if not self._locate(scanner, scan, asked_for_sweep=channels is None, took=self._clock.now() - began):
-            await self._scan_once(scanner)
+        return own_scan(scan, scanner, self._settings)
 
-    def _locate(self, scanner: Scanner, scan: Scan, *, asked_for_sweep: bool, took: float) -> bool:
-        """False if it takes a sweep to tell whether the device is lost, or an AP has changed channel."""
-        model, track = self._locator.model, self._locator.track
-        if model is None or track is None:
-            return True
-        lost_an_ap = self.plan is not None and self.plan.follow(scan)
-        alone = model.locate(scan)
-        if not asked_for_sweep and (lost_an_ap or self.pace.just_lost(alone)):
-            self.pace.doubt()
-            if self.pace.sweep_due(self._clock.now()):
-                return False
-        tracked = track.update(scan)
-        self.pace.note(self._clock.now(), tracked, alone, took if asked_for_sweep else None)
+    def _post(self, scanner: Scanner, scan: Scan, alone: Position, began: float) -> None:
+        if self._locator.track is None:
+            return
+        tracked = self._locator.track.update(scan)
+        self._doubting = False
+        self.pace.note(began, tracked, alone)
         if self.plan:
             self.plan.centre_on(tracked)
         tracked.valid_for = alone.valid_for = UNPACED_VALID_S if scanner.paced else self.pace.valid_for
+        self._posted = _Posted(tracked, alone, began, self._clock.now())
         self._board.post(tracked, alone)
-        return True
+
+    async def _watch_link(self, scanner: Scanner) -> None:
+        """Scan at once when the link's signal changes. While it does not, keep the position through a busy radio."""
+        sensor = MotionSensor()
+        while not scanner.paced:
+            await asyncio.sleep(POLL_S)
+            signal = await scanner.link_signal() if self._locator.model else None
+            now, last = self._clock.now(), self._posted
+            if sensor.moved(now, signal):
+                self.pace.moved(now)
+                self._wake.set()
+            elif (
+                last
+                and max(sensor.steady_since, now - LONGEST_RENEWAL_S) <= last.scan_began
+                and now + 2 * POLL_S > last.posted + (last.tracked.valid_for or 0)
+                and self._board.current() is last.tracked
+            ):
+                last.posted = now
+                self._board.post(last.tracked, last.alone)
 
     async def _wait(self, seconds: float) -> None:
-        """Cut short by a request for sweeps, a resume or a new model."""
+        """Cut short by a request for sweeps, a resume, a new model or a move."""
         while seconds > 0 and not self._wake.is_set():
             self._alive()
             with suppress(TimeoutError):
@@ -162,4 +276,3 @@ class ScanLoop:
                     await self._wake.wait()
             seconds -= LONGEST_WAIT_S
         self._wake.clear()
-        await asyncio.sleep(0)  # with no pause at all, clients still get their turn

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import asyncio
 import errno
-from collections.abc import Collection
 from contextlib import AsyncExitStack
 from typing import Self
 
-from wifiloc.positioning.scan import Scan
-from wifiloc.scanners.base import SCAN_DEADLINE_S, RadioUnavailable, Scanner
+from wifiloc.scanners import ieee80211
+from wifiloc.scanners.base import RadioUnavailable
 from wifiloc.scanners.beacons import NO_DBM, Beacons, tuning
-from wifiloc.scanners.live import finished_scan, now, to_visit
+from wifiloc.scanners.live import LAST_PIECE_S, Piece, RadioScanner, now
 from wifiloc.scanners.monitor import capture
 from wifiloc.scanners.nl80211 import monitor_interface, netlink, radio
 from wifiloc.scanners.nl80211.netlink import Command
 
-DWELL_S = 0.12  # APs send a beacon every 102.4 ms, late when the channel is busy
+CHANNELS_AT_ONCE = 10  # of a sweep: between two pieces, the daemon can scan for a position
 
 NEEDS_PRIVILEGE = (
     "monitor mode needs CAP_NET_ADMIN and CAP_NET_RAW",
@@ -24,10 +23,7 @@ NEEDS_PRIVILEGE = (
 )
 
 
-class MonitorScanner(Scanner):
-    offered: frozenset[int]
-    _refused: frozenset[int] = frozenset()
-
+class MonitorScanner(RadioScanner):
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
             with radio.explained():
@@ -36,8 +32,8 @@ class MonitorScanner(Scanner):
                     raise RadioUnavailable(*NEEDS_PRIVILEGE)
                 await monitor_interface.return_abandoned(self._netlink)
                 self._lender = await choose(self._netlink, self.options.interface)
+            await self.learn_channels()
             with radio.explained(self._lender, must_be_up=False):
-                self.offered = (await radio.abilities(self._netlink, self._lender.wiphy)).channels
                 self._monitor = await stack.enter_async_context(
                     monitor_interface.borrowed(self._netlink, self._lender.wiphy)
                 )
@@ -54,42 +50,44 @@ class MonitorScanner(Scanner):
     async def __aexit__(self, *exception: object) -> None:
         await self._stack.aclose()
 
-    async def scan(self, channels: Collection[int] | None = None) -> Scan | None:
-        beacons, visited, faults = Beacons(), [], set()
+    async def learn_channels(self) -> None:
         with radio.explained(self._lender, must_be_up=False):
-            if channels is None:
-                self.offered = (await radio.abilities(self._netlink, self._lender.wiphy)).channels
-            started = now()
+            self.offered = (await radio.abilities(self._netlink, self._lender.wiphy)).channels
+
+    async def visit_some(self, channels: list[int]) -> None:
+        await self.scan_channels(channels[:CHANNELS_AT_ONCE])
+
+    async def scan_channels(self, channels: list[int]) -> list[Piece]:
+        beacons, faults, started = Beacons(), set(), now()
+        with radio.explained(self._lender, must_be_up=False):
             for _ in capture.waiting_frames(self._receiver):
                 pass  # heard before this scan
-            for freq in to_visit(channels, self.offered):
+            for freq in channels:
                 if not await self._tune(freq):
                     continue
-                await asyncio.sleep(DWELL_S)
-                if (moment := now()) - started > SCAN_DEADLINE_S - netlink.REPLY_DEADLINE_S:
-                    return None  # the device was suspended, and may have moved
-                visited.append(freq)
+                await asyncio.sleep(ieee80211.DWELL_MS / 1000)
+                if (moment := now()) - started > LAST_PIECE_S:
+                    return []  # the device was suspended, and may have moved
                 for frame in capture.waiting_frames(self._receiver):
                     if found := tuning(frame):
                         layout, start, tuned = found
                         faults.add(beacons.add(frame, layout, start, tuned or freq, moment))
         ended = now()
         readings = beacons.readings(ended)
-        if not visited:
+        if not self.offered:
             raise RadioUnavailable(f"{self.interface} cannot be tuned in monitor mode", "use `--scanner nl80211`")
         if NO_DBM in faults and not readings:
             raise RadioUnavailable(f"{self.interface} does not report signal strength in dBm", "use another adapter")
-        return finished_scan(started, ended, visited, readings)
-
-    def is_sweep(self, scan: Scan) -> bool:
-        return self.offered.difference(self._refused).issubset(scan.channels or ())
+        piece = Piece(started, ended, self.offered, readings).only(channels)
+        self.record(piece)
+        return [piece] if piece.channels else []
 
     async def _tune(self, freq: int) -> bool:
         try:
             await self._netlink.request(Command.SET_WIPHY, ifindex=self._monitor.ifindex, wiphy_freq=freq)
         except OSError as error:
             if error.errno == errno.EINVAL:  # some drivers list channels that they cannot monitor
-                self._refused |= {freq}
+                self.offered -= {freq}
                 return False
             if error.errno == errno.EBUSY:
                 raise self._lender.obstacle(must_be_up=False) or RadioUnavailable(
@@ -109,8 +107,14 @@ async def choose(requests: netlink.Netlink, name: str | None) -> radio.Interface
 
     refusals = []
     for interface in sorted(radio.candidates(found, name), key=lambda each: any(other.up for other in siblings(each))):
-        if not (await radio.abilities(requests, interface.wiphy)).monitor:
+        abilities = await radio.abilities(requests, interface.wiphy)
+        if not abilities.monitor:
             refusal = RadioUnavailable(f"{interface.name} has no monitor mode", "use `--scanner nl80211`")
+        elif radio.has_realtek_vendor_driver(interface, abilities):
+            refusal = RadioUnavailable(
+                f"the driver of {interface.name}, {interface.driver}, hears nothing on an added monitor interface",
+                "use the kernel's own driver (rtw88, rtw89 or rtl8xxxu), or `--scanner nl80211`",
+            )
         elif busy := [other.name for other in siblings(interface) if other.connected]:
             refusal = RadioUnavailable(
                 f"{busy[0]} carries a connection, which monitor mode would cut",

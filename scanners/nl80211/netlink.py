@@ -36,10 +36,17 @@ class Command(IntEnum):
     GET_INTERFACE = 5
     NEW_INTERFACE = 7
     DEL_INTERFACE = 8
+    GET_STATION = 17
+    NEW_STATION = 19
     GET_SCAN = 32
     TRIGGER_SCAN = 33
     NEW_SCAN_RESULTS = 34
     SCAN_ABORTED = 35
+    AUTHENTICATE = 37
+    ASSOCIATE = 38
+    CONNECT = 46
+    ROAM = 47
+    DISCONNECT = 48
     ABORT_SCAN = 114
 
 
@@ -48,11 +55,15 @@ class Attr(IntEnum):
     IFINDEX = 3
     IFNAME = 4
     IFTYPE = 5
+    STA_INFO = 21
     WIPHY_BANDS = 22
     SUPPORTED_IFTYPES = 32
     SCAN_FREQUENCIES = 44
+    SCAN_SSIDS = 45
     BSS = 47
+    SOFTWARE_IFTYPES = 121
     SCAN_FLAGS = 158
+    EXT_FEATURES = 217
 
 
 class Message(NamedTuple):
@@ -78,7 +89,7 @@ def nested(data: bytes) -> Attributes:
 
 
 def number(data: bytes, *, signed: bool = False) -> int:
-    return int.from_bytes(data, sys.byteorder, signed=signed)
+    return int.from_bytes(data[:8], sys.byteorder, signed=signed)
 
 
 def number_list(numbers: Iterable[int]) -> bytes:
@@ -97,6 +108,7 @@ class Netlink:
 
     def __init__(self, socket: Any) -> None:
         self._socket = socket
+        self._one_at_a_time = asyncio.Lock()  # the kernel refuses a second dump on one socket
 
     async def request(self, command: Command, **attributes: object) -> list[Message]:
         """Attributes go by their names in nl80211.h, without the prefix."""
@@ -123,7 +135,7 @@ class Netlink:
         message["cmd"] = command
         message["attrs"] = [[f"NL80211_ATTR_{name.upper()}", value] for name, value in attributes.items()]
         with os_errors():
-            async with asyncio.timeout(REPLY_DEADLINE_S):
+            async with self._one_at_a_time, asyncio.timeout(REPLY_DEADLINE_S):
                 replies = await self._socket.nlm_request(message, self._socket.prid, NLM_F_REQUEST | flags)
                 kept = [reply async for reply in replies if reply["header"]["type"] == self._socket.prid]
         return [Message.parse(reply.data, reply.offset) for reply in kept]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,6 +19,8 @@ STATION, ACCESS_POINT, MONITOR = 2, 3, 6  # interface types
 BANDS = (0, 1, 3)  # 2.4, 5 and 6 GHz
 BAND_CHANNELS = 1
 CHANNEL_MHZ, CHANNEL_DISABLED, CHANNEL_NO_20_MHZ = 1, 2, 16
+SET_SCAN_DWELL = 1 << 5  # in the first byte of the extended features
+REALTEK_NAME = re.compile(r"(rtl|r)?8[0-9][0-9x]{2}", re.IGNORECASE)  # such as 88x2bu, rtl88XXau and r8188eu
 
 
 class Interface(NamedTuple):
@@ -34,6 +37,11 @@ class Interface(NamedTuple):
     def connected(self) -> bool:
         """Whether it carries traffic: joined to a network, or serving one."""
         return self.kind != MONITOR and self.read("carrier") == "1"
+
+    @property
+    def driver(self) -> str | None:
+        link = SYS_NET / self.name / "device/driver"
+        return link.resolve().name if link.exists() else None
 
     def read(self, name: str) -> str:
         """One of its files in sysfs. They vanish with the interface, and some cannot be read while it is down."""
@@ -61,6 +69,13 @@ class Interface(NamedTuple):
 class Abilities(NamedTuple):
     channels: frozenset[int]  # in MHz, as the regulatory domain allows now
     monitor: bool
+    sets_dwell: bool  # a scan may say how long to listen; older kernels refuse that of other drivers
+    mac80211: bool  # the driver is built on the kernel's own 802.11 stack
+
+
+def has_realtek_vendor_driver(interface: Interface, abilities: Abilities) -> bool:
+    """Realtek's own drivers, as from DKMS, have the names of their chips. So have some of the kernel's."""
+    return not abilities.mac80211 and REALTEK_NAME.match(interface.driver or "") is not None
 
 
 async def interfaces(netlink: Netlink) -> list[Interface]:
@@ -90,16 +105,18 @@ def candidates(found: list[Interface], name: str | None) -> list[Interface]:
 
 
 async def abilities(netlink: Netlink, wiphy: int) -> Abilities:
-    channels, monitor = set(), False
+    channels, monitor, sets_dwell, mac80211 = set(), False, False, False
     # Only a split dump has the 6 GHz band. It comes a channel a message.
     for reply in await netlink.dump(Command.GET_WIPHY, wiphy=wiphy, split_wiphy_dump=b""):
         monitor |= MONITOR in nested(reply.get(Attr.SUPPORTED_IFTYPES, b""))
+        mac80211 |= MONITOR in nested(reply.get(Attr.SOFTWARE_IFTYPES, b""))
+        sets_dwell |= bool(number(reply.get(Attr.EXT_FEATURES, b"")[:1]) & SET_SCAN_DWELL)
         bands = nested(reply.get(Attr.WIPHY_BANDS, b""))
         for band in bands.keys() & BANDS:
             for channel in map(nested, nested(nested(bands[band]).get(BAND_CHANNELS, b"")).values()):
-                if CHANNEL_DISABLED not in channel and CHANNEL_NO_20_MHZ not in channel:
+                if CHANNEL_MHZ in channel and not channel.keys() & {CHANNEL_DISABLED, CHANNEL_NO_20_MHZ}:
                     channels.add(number(channel[CHANNEL_MHZ]))
-    return Abilities(frozenset(channels), monitor)
+    return Abilities(frozenset(channels), monitor, sets_dwell, mac80211)
 
 
 async def is_privileged(netlink: Netlink) -> bool:

@@ -4,32 +4,29 @@ from __future__ import annotations
 
 import asyncio
 import errno
-import time
+import math
+import os
 from collections.abc import Collection
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from typing import ClassVar, Self
 
 from wifiloc.positioning.scan import Scan
 from wifiloc.scanners import ieee80211
-from wifiloc.scanners.base import SCAN_DEADLINE_S, RadioUnavailable, Scanner
-from wifiloc.scanners.live import now, to_visit
+from wifiloc.scanners.base import RadioUnavailable
+from wifiloc.scanners.live import LAST_PIECE_S, Piece, RadioScanner, joined, now
 from wifiloc.scanners.nl80211 import monitor_interface, netlink, radio
-from wifiloc.scanners.nl80211.events import LATE_EVENT_S, Ended, Watcher
+from wifiloc.scanners.nl80211.events import LATE_EVENT_S, KernelScan, Watcher
+from wifiloc.scanners.nl80211.link import read_link
 from wifiloc.scanners.nl80211.netlink import Command
-from wifiloc.scanners.nl80211.results import Part, fresh_readings, joined
+from wifiloc.scanners.nl80211.results import Cache
+from wifiloc.scanners.nl80211.turns import ChannelsRefused, Turns, next_request
 
-SCAN_WAIT_S = SCAN_DEADLINE_S - netlink.REPLY_DEADLINE_S  # for a scan to end, with any time spent busy
-# The kernel forgets an AP 30 s after hearing it, even while the scan goes on. A connected radio keeps returning to
-# its own channel and takes 0.3 s for each other one, so a sweep of three bands at once would lose its first APs.
-CACHE_S = 30.0
-CHANNELS_AT_ONCE = 64
-SLOWEST_CHANNEL_S = 0.4  # no scan is asked for unless each of its channels has this long before the deadline
-STUCK_S = 60.0  # no scan, and no joining of a network, takes this long
-BUSY_RETRY_S = 1.0
-SETTLE_S = 0.2  # the kernel aborts a scan before it marks the radio as blocked, down or gone
+CACHE_S = 30.0  # the kernel forgets an AP this long after hearing it, even while the scan goes on
 LISTEN_WAIT_S = 5.0  # between looks at the radio's state, which sends no scan event
-SCAN_WHILE_AP = 1 << 2  # a scan flag
-BUSY = (errno.EBUSY, errno.EAGAIN)  # the Raspberry Pi's driver says the second
+GLIMPSE_S = 2.0  # another program's scan that takes longer is read while it runs
+RECENT_S = 6.0  # older readings of another program's scan are worth less than a wait for our own
+CROWD_APS = 100  # brcmfmac drops the APs of a request past about 130, so in a crowd it is asked for fewer channels
+GLIMPSE_CHANNELS = 2  # the APs of one channel may all be one box, which gives a distance but no position
 
 LISTENING = (
     "without CAP_NET_ADMIN wifiloc can only listen to other programs' scans, which may be minutes apart; "
@@ -37,9 +34,8 @@ LISTENING = (
 )
 
 
-class Nl80211Scanner(Scanner):
-    offered: frozenset[int]
-    _busy_since: float | None = None
+class Nl80211Scanner(RadioScanner):
+    _crowded = False
     # Interfaces last seen blocked or unplugged. They come back down, and with no network manager would stay so.
     # It outlives a scanner, since the daemon makes a new one for each attempt.
     _cut_off: ClassVar[set[str]] = set()
@@ -58,11 +54,13 @@ class Nl80211Scanner(Scanner):
                 self._note_cut_off()
                 if obstacle := self._station.obstacle():
                     raise obstacle
-                await self._learn_channels()
-            self.interface = self._station.name
-            self._netlink.subscribe("scan")
-            self._watcher = Watcher(self._netlink, self._station.wiphy)
-            self._used_until = now()
+                abilities = await radio.abilities(self._netlink, self._station.wiphy)
+            self.interface, self.offered = self._station.name, abilities.channels
+            self._watcher = Watcher(self._netlink, self._station)
+            self._turns = Turns(
+                self._netlink, self._station, self._watcher, active=self.options.active, sets_dwell=abilities.sets_dwell
+            )
+            self._used_until = now()  # no reading from before is given out again
             stack.callback(asyncio.create_task(self._watcher.follow()).cancel)
             self._stack = stack.pop_all()
         return self
@@ -72,14 +70,44 @@ class Nl80211Scanner(Scanner):
         await self._stack.aclose()
 
     async def scan(self, channels: Collection[int] | None = None) -> Scan | None:
+        if not self.paced:
+            return await super().scan(channels)
         if obstacle := self._station.obstacle():
             raise obstacle
         with radio.explained(self._station):
-            parts = await (self._overhear() if self.paced else self._ask(channels))
-        return joined(parts) if parts else None
+            after = max(self._used_until, now() - LATE_EVENT_S)
+            if not await self._watcher.until(lambda: self._watcher.last_ended > after, LISTEN_WAIT_S):
+                return None
+            await self.learn_channels()
+            piece = await self._others_scan(longest=CACHE_S)
+        return joined([piece]) if piece else None
 
-    def is_sweep(self, scan: Scan) -> bool:
-        return set(filter(ieee80211.is_always_scanned, self.offered)).issubset(scan.channels or ())
+    async def link_signal(self) -> float | None:
+        return (await read_link(self._netlink, self._station)).signal
+
+    async def learn_channels(self) -> None:
+        with radio.explained(self._station):
+            self.offered = (await radio.abilities(self._netlink, self._station.wiphy)).channels
+
+    async def scan_channels(self, channels: list[int]) -> list[Piece]:
+        """While another program has the radio, a position from its scan is worth more than our choice of channels."""
+        pieces: list[Piece] = []
+        deadline = now() + LAST_PIECE_S
+        with radio.explained(self._station):
+            while channels and now() < deadline:
+                if piece := await self._own_scan(channels):
+                    pieces.append(piece)
+                    channels = [freq for freq in channels if freq in self.offered and freq not in piece.channels]
+                elif pieces:
+                    break
+                elif piece := await self._others_scan(longest=RECENT_S) or await self._running_scan():
+                    return [piece]
+        return [piece for piece in pieces if piece.channels and now() - piece.started < LAST_PIECE_S]
+
+    async def visit_some(self, channels: list[int]) -> None:
+        with radio.explained(self._station):
+            if not await self._own_scan(channels):
+                await self._others_scan(longest=RECENT_S)
 
     def _note_cut_off(self) -> None:
         if self._station.obstacle(must_be_up=False):
@@ -87,99 +115,79 @@ class Nl80211Scanner(Scanner):
         else:
             self._cut_off.discard(self._station.name)
 
-    async def _learn_channels(self) -> None:
-        """The regulatory domain opens and closes channels as the device travels or joins a network."""
-        self.offered = (await radio.abilities(self._netlink, self._station.wiphy)).channels
-
-    async def _overhear(self) -> list[Part]:
-        ended = await self._watcher.end_after(max(self._used_until, now() - LATE_EVENT_S), LISTEN_WAIT_S)
-        if ended is None:
-            return []
-        self._used_until = ended.ended
-        await self._learn_channels()
-        return await self._collect(ended)
-
-    async def _ask(self, channels: Collection[int] | None) -> list[Part]:
-        """Our own scans and, while the radio is busy, those that keep it so."""
-        if channels is None:
-            await self._learn_channels()
-        began, wanted = now(), to_visit(channels, self.offered)
-        parts: list[Part] = []
-        while piece := _next_piece(wanted):
-            if (asked := now()) + len(piece) * SLOWEST_CHANNEL_S > began + SCAN_WAIT_S:
-                break
-            if await self._trigger(piece):
-                self._busy_since = None
-                parts += await self._collect(await self._await_own(asked, began + SCAN_WAIT_S - asked))
-                wanted = [freq for freq in wanted if freq not in piece]
-            elif others := await self._await_other(asked):
-                parts += others
-                if channels is not None:
-                    break  # a position now is worth more than our choice of channels
-                wanted = [freq for freq in wanted if freq not in others[0].channels]
-        return parts
-
-    async def _await_other(self, asked: float) -> list[Part]:
-        # The wait is short, because a radio that is joining a network is busy too, and no event ends that.
-        if other := await self._watcher.end_after(asked, BUSY_RETRY_S):
-            self._busy_since = None
-            return await self._collect(other)
-        self._busy_since = self._busy_since or time.monotonic()
-        if time.monotonic() - self._busy_since > STUCK_S:
-            raise self._stuck(f"{self.interface} has been busy for {STUCK_S:.0f} s")
-        return []
-
-    async def _trigger(self, channels: list[int]) -> bool:
-        request: dict[str, object] = {"scan_frequencies": netlink.number_list(channels)}
-        if self.options.active:
-            request["scan_ssids"] = [""]  # the wildcard; with no list the radio sends nothing
-        if self._station.kind == radio.ACCESS_POINT:
-            request["scan_flags"] = SCAN_WHILE_AP
+    async def _own_scan(self, channels: list[int]) -> Piece | None:
+        """The first few of these channels. The kernel leaves out any that the regulatory domain has closed since."""
+        request = next_request(channels, few=self._station.connected or self._crowded)
         try:
-            await self._netlink.request(Command.TRIGGER_SCAN, ifindex=self._station.ifindex, **request)
-        except OSError as error:
-            if error.errno in BUSY:
-                return False
-            raise
-        return True
+            scan = await self._turns.scan(request)
+        except ChannelsRefused as refusal:
+            self.offered = self.offered.difference(request)
+            if not self.offered:
+                raise self._cannot_scan(refusal.code) from None
+            return Piece(now(), now(), frozenset(), [])
+        if scan is None:
+            return None
+        self._used_until = scan.ended
+        self.offered -= set(request) - scan.channels
+        cache = await self._read_cache()
+        if len(cache) >= CROWD_APS and not self._crowded and self._station.driver == "brcmfmac":
+            self._crowded = True
+            return await self._own_scan(channels)
+        piece = Piece(scan.started, scan.ended, scan.channels, cache.readings(scan.channels, scan.started, scan.ended))
+        self.record(piece)
+        return piece
 
-    async def _await_own(self, asked: float, wait: float) -> Ended:
-        ended = None
-        try:
-            ended = await self._watcher.end_of_latest(wait)
-        finally:
-            if ended is None:  # timed out or cancelled: free the radio for others
-                with suppress(OSError):
-                    await self._netlink.request(Command.ABORT_SCAN, ifindex=self._station.ifindex)
-        if ended is None:
-            raise self._stuck(f"a scan on {self.interface} did not end within {wait:.0f} s")
-        if ended.aborted:
-            await asyncio.sleep(SETTLE_S)
-            raise self._station.obstacle() or RadioUnavailable(f"the scan on {self.interface} was aborted")
-        return ended._replace(started=asked, not_before=asked)
-
-    async def _collect(self, scan: Ended) -> list[Part]:
-        """Its results, if they can be trusted."""
-        if scan.started is None or scan.aborted or now() - scan.started > CACHE_S:
-            return []
-        networks = await self._netlink.dump(Command.GET_SCAN, ifindex=self._station.ifindex)
-        readings = fresh_readings(networks, scan.not_before, scan.ended, now())
-        covered = scan.channels & self.offered
+    async def _others_scan(self, longest: float) -> Piece | None:
+        """Another program's scan that has just ended. Of one that took over `longest` seconds, only the end counts."""
+        scan = self._watcher.last
+        if scan is None or scan.aborted or scan.too_quick() or scan.ended <= max(self._used_until, now() - GLIMPSE_S):
+            return None
+        cache, covered = await self._read_cache(), scan.channels & self.offered
         if scan.skips_6_ghz:
-            heard_on = {reading.freq for reading in readings}
-            covered = frozenset(freq for freq in covered if ieee80211.is_always_scanned(freq) or freq in heard_on)
-        return [Part(scan.started, scan.ended, covered, readings)]
+            covered = frozenset(filter(ieee80211.is_always_scanned, covered)) | covered & cache.channels_in_use()
+        whole = not scan.directed and now() - scan.started < CACHE_S
+        if whole:
+            # It may have listened too briefly, and hidden APs answer no probe. So a sweep visits busy channels itself.
+            self.record(Piece(scan.started, scan.ended, covered - cache.channels_in_use(), []))
+        if whole and now() - scan.started < longest and self._used_until <= scan.started:
+            piece = Piece(scan.started, scan.ended, covered, cache.readings(covered, scan.not_before, scan.ended))
+            self._used_until = scan.ended
+            return piece
+        glimpse = self._glimpse(scan, cache, scan.ended)
+        self._used_until = scan.ended
+        return glimpse
 
-    def _stuck(self, reason: str) -> RadioUnavailable:
-        fix = "if this goes on, its firmware is stuck; reload the driver or reboot"
-        return self._station.obstacle() or RadioUnavailable(reason, fix)
+    async def _running_scan(self) -> Piece | None:
+        scan = self._watcher.running
+        if scan is None or now() - max(scan.started, self._used_until) < GLIMPSE_S:
+            return None
+        cache = await self._read_cache()
+        return self._glimpse(scan, cache, now())
 
+    def _glimpse(self, scan: KernelScan, cache: Cache, until: float) -> Piece | None:
+        """The latest readings of a scan that is long, unfinished or directed."""
+        if scan.started == -math.inf:
+            return None
+        since = max(scan.started, self._used_until, until - RECENT_S)
+        readings = cache.readings(scan.channels & self.offered, since, until)
+        heard_on = frozenset(reading.freq or 0 for reading in readings)
+        # A directed scan shows that an AP is absent only on the channel that the radio keeps returning to.
+        covered = cache.own_channels() if scan.directed else heard_on
+        if len(heard_on) < GLIMPSE_CHANNELS or not covered:
+            return None
+        self._used_until = until
+        return Piece(since, until, covered, readings)
 
-def _next_piece(wanted: list[int]) -> list[int]:
-    """Another program may take the radio between two pieces, and keep it. So the first is a sweep by itself."""
-    if len(wanted) <= CHANNELS_AT_ONCE:
-        return wanted
-    return (list(filter(ieee80211.is_always_scanned, wanted)) or wanted)[:CHANNELS_AT_ONCE]
+    async def _read_cache(self) -> Cache:
+        return Cache(await self._netlink.dump(Command.GET_SCAN, ifindex=self._station.ifindex), now())
+
+    def _cannot_scan(self, code: int) -> RadioUnavailable:
+        if code == errno.EOPNOTSUPP and self._station.kind == radio.ACCESS_POINT:
+            return RadioUnavailable(
+                f"the driver of {self.interface} cannot scan while it serves a hotspot",
+                "stop the hotspot, or add an adapter",
+            )
+        return RadioUnavailable(f"{self.interface} refuses every channel ({os.strerror(code)})", "see `sudo dmesg`")
 
 
 def _choose(found: list[radio.Interface], name: str | None) -> radio.Interface:

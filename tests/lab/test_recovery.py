@@ -10,7 +10,7 @@ import pytest
 
 pytestmark = [pytest.mark.lab, pytest.mark.usefixtures("service")]
 
-ABORT = "timeout 60 sh -c 'until iw dev wlan0 scan abort 2>/dev/null; do sleep 0.1; done'"
+ABORT = "systemd-run --quiet --unit lab-abort sh -c 'while sleep 0.1; do iw dev wlan0 scan abort 2>&-; done'"
 FAULTS = {
     "rfkill": (
         "rfkill block $(cat /sys/class/net/wlan0/phy80211/rfkill*/index)",
@@ -18,25 +18,11 @@ FAULTS = {
         "rfkill unblock wifi",
     ),
     "link down": ("ip link set wlan0 down", "wlan0 is down", "ip link set wlan0 up"),
-    "aborted scan": (ABORT, "aborted", "true"),
+    "aborted scans": (ABORT, "aborted", "systemctl stop lab-abort"),
     "removed radio": ("modprobe -r mac80211_hwsim", "no Wi-Fi interface", "lab-wifi --leave-down"),
 }
-# How each is started, joins AP 2, scans, and lists what it found.
-MANAGERS = {
-    "NetworkManager": (
-        "systemctl start NetworkManager && nmcli connection add con-name lab type wifi ssid lab-wpa2 autoconnect no "
-        "wifi-sec.key-mgmt wpa-psk wifi-sec.psk labpassword ipv4.method link-local ipv6.method ignore",
-        "nmcli connection up lab",
-        "nmcli device wifi rescan",
-        "nmcli device wifi list --rescan yes",
-    ),
-    "iwd": (
-        "systemctl start iwd",
-        "iwctl --passphrase labpassword station wlan0 connect lab-wpa2",
-        "iwctl station wlan0 scan",
-        "iwctl station wlan0 get-networks",
-    ),
-}
+MANAGERS = ["wpa_supplicant", "NetworkManager", "iwd"]
+CARRIER_CHANGES = Path("/sys/class/net/wlan0/carrier_changes")
 
 
 def descriptors(lab):
@@ -78,35 +64,44 @@ def test_the_watchdog_is_fed_through_a_long_outage(lab):
         assert (lab.unit("MainPID"), descriptors(lab)) == (daemon, before)
 
 
-def walk_beside(lab, asking):
-    """The daemon sweeps and follows a walk while another program keeps scanning, and the link never drops."""
-    changes = Path("/sys/class/net/wlan0/carrier_changes")
-    before = changes.read_text()
-    with lab.background(f"while sleep 10; do {asking} >/dev/null 2>&1; done"), lab.positions() as wait_for:
+@pytest.fixture(params=MANAGERS)
+def manager(lab, request):
+    """The command that drives a network manager, which has joined AP 2."""
+    command = f"lab-manager {request.param}"
+    try:
+        lab.run(f"{command} start")
+        lab.until(lambda: "lab-wpa2" in lab.run(f"{command} scan; sleep 15; {command} list", status=None), 120)
+        lab.run(f"{command} join")
+        yield command
+    finally:
+        lab.run(f"{command} stop")
+
+
+def test_the_daemon_lives_beside_a_network_manager(lab, manager):
+    """It sweeps and follows a walk while the manager keeps scanning, and the link never drops."""
+    before = CARRIER_CHANGES.read_text()
+    with lab.background(f"while sleep 10; do {manager} scan >/dev/null 2>&1; done"), lab.positions() as wait_for:
         for room in ("bedroom", "office", "kitchen"):
             lab.stand_in(room)
-            wait_for(state="fix", cell=room, seconds=150)
+            wait_for(state="fix", cell=room, seconds=60)
         scan = json.loads(lab.run("wifiloc scan --json"))
     assert {ap["bssid"]: ap["rssi"] for ap in scan["aps"]} == lab.staged("kitchen")
     assert lab.joined()
-    assert changes.read_text() == before
+    assert CARRIER_CHANGES.read_text() == before
+    assert "lab-5g-high" in lab.run(f"{manager} list")
 
 
-def test_the_daemon_lives_beside_wpa_supplicant(lab):
-    with lab.supplicant():
-        walk_beside(lab, "wpa_cli -i wlan0 scan")
-
-
-@pytest.mark.parametrize("manager", MANAGERS)
-def test_the_daemon_lives_beside_a_network_manager(lab, manager):
-    start, join, asking, listing = MANAGERS[manager]
-    try:
-        lab.run(start)
-        lab.until(lambda: "joined" in lab.run(f"sleep 5; {join} && echo joined", status=None), 300)
-        walk_beside(lab, asking)
-        assert "lab-5g-high" in lab.run(listing)
-    finally:
-        lab.run(f"systemctl stop {manager} wpa_supplicant; lab-wifi")
+def test_joins_hold_while_the_daemon_sweeps(lab, manager):
+    """benchmarks/radio.py makes 30 of each kind, and times them."""
+    with lab.background("exec wifiloc record /tmp/sweeps.jsonl") as recording:
+        for offline in (1, 2.3, 4.6):
+            lab.run(f"{manager} leave; sleep {offline}; {manager} join")
+            before = CARRIER_CHANGES.read_text()
+            time.sleep(10)  # an AP gives up on a handshake within this
+            assert lab.joined()
+            assert CARRIER_CHANGES.read_text() == before
+        assert recording.poll() is None
+    lab.run("rm /tmp/sweeps.jsonl")
 
 
 def test_the_service_comes_back_after_kill_9(lab):

@@ -100,7 +100,7 @@ def world(surveyed, building):
 def test_at_rest_it_slows_down_and_scans_few_channels(world):
     world.run(lambda: asyncio.sleep(3600))
     sweeps = world.requests.count(None)
-    assert world.requests[0] is None
+    assert world.requests.index(None) == 1  # a quick position comes first
     assert 10 <= sweeps <= 30
     assert max(len(channels) for channels in world.requests if channels) <= 8
     busy = sum(len(channels or world.device.channels) for channels in world.requests) * DWELL_S
@@ -143,7 +143,8 @@ def test_no_old_fix_is_served_after_a_night_suspended(world, during_a_scan):
         world.spot = STORE
         assert world.shown.state == "stale"
         assert await world.seconds_until(lambda: world.shown.state == "fix") < 10
-        assert world.requests[0] is None
+        await asyncio.sleep(1)
+        assert world.requests.index(None) == 1
         assert {position.room for position in world.positions if position.state == "fix"} == {"store"}
 
     world.run(story)

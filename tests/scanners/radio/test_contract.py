@@ -2,15 +2,26 @@
 
 import asyncio
 import math
-import time
 
 import pytest
 
 from wifiloc.positioning.scan import Scan, oldest_fresh_age
 from wifiloc.scanners import SCANNERS, RadioUnavailable
 
-every = pytest.mark.parametrize("name", SCANNERS)
-live = pytest.mark.parametrize("name", ["nl80211", "monitor"])
+from .drivers import DRIVERS
+
+LIVE = ["nl80211", "monitor", *DRIVERS]
+every = pytest.mark.parametrize("name", [*SCANNERS, *DRIVERS], indirect=True)
+live = pytest.mark.parametrize("name", LIVE, indirect=True)
+
+
+@pytest.fixture
+def name(request, kernel):
+    """A scanner's name. A driver's stands for nl80211 with that driver."""
+    if request.param not in DRIVERS:
+        return request.param
+    kernel.load(DRIVERS[request.param])
+    return "nl80211"
 
 
 @pytest.fixture
@@ -55,16 +66,16 @@ def test_cancelled_in_mid_scan_it_leaves_nothing_behind(using, kernel, name, opt
 
 
 @live
-def test_a_live_scan_has_the_levels_on_the_air_and_the_time(using, name):
-    before = time.time()
+def test_a_live_scan_has_the_levels_on_the_air_and_the_time(using, kernel, name):
+    before = kernel.clock.time()
     scan = using(name)
     assert [(ap.bssid, ap.rssi, ap.freq) for ap in scan.aps] == [
         ("02:00:00:00:00:01", -45, 2412),
         ("02:00:00:00:00:02", -58, 2437),
         ("02:00:00:00:00:03", -63, 5180),
     ]
-    assert scan.channels == (2412, 2437, 2462, 5180)
-    assert before - 0.01 <= scan.time - scan.duration < scan.time <= time.time() + 0.01
+    assert scan.channels == kernel.driver.channels
+    assert before - 0.01 <= scan.time - scan.duration < scan.time <= kernel.clock.time() + 0.01
 
 
 @live
@@ -72,24 +83,69 @@ def test_an_ap_switched_off_is_gone_from_the_very_next_scan(using, kernel, name)
     async def steps(scanner):
         await scanner.scan()
         del kernel.air[2]
+        await asyncio.sleep(kernel.driver.keeps_aps_s)  # Realtek's own drivers give no way to tell sooner
         return await scanner.scan()
 
     assert [ap.rssi for ap in using(name, steps).aps] == [-45, -63]
 
 
 @live
-@pytest.mark.parametrize(("asked", "scanned"), [([2412, 2484, 5745], (2412,)), ([5745], (2412, 2437, 2462, 5180))])
-def test_channels_are_cut_to_what_the_radio_has(using, name, asked, scanned):
-    assert using(name, lambda scanner: scanner.scan(asked)).channels == scanned
+def test_channels_are_cut_to_what_the_radio_has(using, kernel, name):
+    assert using(name, lambda scanner: scanner.scan([2412, 2484, 5865])).channels == (2412,)
+    assert using(name, lambda scanner: scanner.scan([5865])).channels == kernel.driver.channels
 
 
 @live
 def test_a_sweep_takes_in_channels_that_opened_since_the_last(using, kernel, name):
     async def steps(scanner):
-        kernel.channels.append(5745)
+        kernel.channels.append(5865)
         return await scanner.scan()
 
-    assert 5745 in using(name, steps).channels
+    assert 5865 in using(name, steps).channels
+
+
+@live
+def test_a_sweep_comes_in_short_pieces_and_takes_in_the_scans_between_them(using, kernel, name):
+    async def steps(scanner):
+        await scanner.start_sweep()
+        while True:
+            began = kernel.now()
+            if sweep := await scanner.continue_sweep():
+                return sweep
+            assert kernel.now() - began < 2.1
+            kernel.air[1] = (-70, 2412)
+            latest[:] = (await scanner.scan([2412])).aps
+
+    latest = []
+    kernel.channels += range(5845, 5886, 20)
+    kernel.channels += [freq for freq in range(5500, 5721, 20) if freq not in kernel.channels]
+    sweep = using(name, steps)
+    assert set(sweep.channels) == set(kernel.channels)
+    assert {ap.freq: ap.rssi for ap in sweep.aps} == {2412: latest[0].rssi, 2437: -58, 5180: -63}
+    assert all(ap.age <= sweep.duration for ap in sweep.aps)
+
+
+@live
+def test_a_sweep_keeps_nothing_from_before_a_suspend(using, kernel, name):
+    async def steps(scanner):
+        await scanner.start_sweep()
+        assert await scanner.continue_sweep() is None
+        kernel.clock.suspended += 30
+        del kernel.air[1]
+        return await scanner.scan()
+
+    kernel.channels += [freq for freq in range(5500, 5721, 20) if freq not in kernel.channels]
+    assert [ap.freq for ap in using(name, steps).aps] == [2437, 5180]
+
+
+@live
+def test_each_network_of_one_beacon_is_listed_once_with_its_name(using, kernel, name):
+    kernel.air, kernel.more_networks = {14: (-50, 5180)}, {14: [b"guest", b"shop_nomap"]}
+    assert sorted((ap.bssid[-2:], ap.ssid, ap.rssi) for ap in using(name).aps) == [
+        ("08", "shop_nomap", -50),
+        ("0e", "net", -50),
+        ("0f", "guest", -50),
+    ]
 
 
 @live

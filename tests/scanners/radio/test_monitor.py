@@ -6,6 +6,8 @@ from wifiloc.scanners import RadioUnavailable
 from wifiloc.scanners.monitor import capture
 from wifiloc.scanners.nl80211 import radio
 
+from .drivers import DRIVERS
+
 
 def test_it_takes_the_radio_and_gives_it_back(using, kernel):
     async def steps(scanner):
@@ -41,7 +43,8 @@ def test_a_second_scanner_does_not_take_the_first_for_a_crash(using):
 @pytest.mark.parametrize(
     ("spoil", "reason"),
     [
-        (lambda kernel: setattr(kernel, "can_monitor", False), "wlan0 has no monitor mode"),
+        (lambda kernel: kernel.load(DRIVERS["brcmfmac"]), "wlan0 has no monitor mode"),
+        (lambda kernel: kernel.load(DRIVERS["realtek-vendor"]), "rtl88x2bu, hears nothing.*rtw88"),
         (lambda kernel: setattr(kernel, "privileged", False), "CAP_NET_RAW"),
         (lambda kernel: kernel.write("wlan0", carrier=1), "wlan0 carries a connection"),
         (lambda kernel: kernel.add_link("ap0", radio.ACCESS_POINT, carrier=1), "ap0 carries a connection"),

@@ -7,11 +7,16 @@ from hypothesis import strategies as st
 
 from wifiloc.scanners import RadioUnavailable, ieee80211
 from wifiloc.scanners.nl80211 import events, radio
-from wifiloc.scanners.nl80211 import scanner as nl80211
 from wifiloc.scanners.nl80211.netlink import Attr, Command, Message, nested
-from wifiloc.scanners.nl80211.results import fresh_readings
+from wifiloc.scanners.nl80211.results import Cache
+
+from .drivers import TRI_BAND
 
 NOT_UTF8 = r"caf\xe9\xff\xfe"
+
+
+def fresh_readings(replies, since, ended, read_at):
+    return Cache(replies, read_at).readings(range(2400, 7200), since, ended)
 
 
 def triggers(kernel):
@@ -24,49 +29,47 @@ def test_scans_are_passive_unless_asked_and_never_flush_the_cache(using, kernel)
     assert [set(request) - {"ifindex", "scan_frequencies"} for request in triggers(kernel)] == [set(), {"scan_ssids"}]
 
 
-def test_a_busy_radios_scan_is_used_with_the_channels_that_it_covered(using, kernel):
+def test_an_ap_whose_bssid_is_all_zeros_is_left_out(using, kernel):
+    kernel.air[0] = (-40, 2412)
+    assert [ap.rssi for ap in using("nl80211").aps] == [-45, -58, -63]
+
+
+def test_an_ap_overheard_from_another_channel_does_not_pass_off_its_old_level_as_new(using, kernel):
     async def steps(scanner):
-        kernel.start_scan([2437, 2462])
+        await scanner.scan()
+        kernel.air[4] = (-70, 2417)
         return await scanner.scan([2412])
 
-    scan = using("nl80211", steps)
-    assert (scan.channels, [ap.rssi for ap in scan.aps]) == ((2437, 2462), [-58])
+    kernel.air[4] = (-40, 2417)
+    assert [ap.rssi for ap in using("nl80211", steps).aps] == [-45]
+    assert kernel.now() - kernel.cache[4][2] < 0.1
 
 
-def test_a_sweep_adds_the_channels_that_another_programs_scan_left_out(using, kernel):
+def test_channels_that_close_or_are_refused_are_left_out_and_the_rest_is_kept(using, kernel):
     async def steps(scanner):
-        kernel.start_scan([2437, 2462])
-        return await scanner.scan()
-
-    scan = using("nl80211", steps)
-    assert (scan.channels, len(scan.aps)) == ((2412, 2437, 2462, 5180), 3)
-    assert len(nested(triggers(kernel)[-1]["scan_frequencies"])) == 2
-
-
-def test_a_long_sweep_is_split_so_that_the_kernel_does_not_forget_its_first_aps(using, kernel):
-    kernel.channels += [*range(5500, 5721, 20), *range(5955, 7116, 20)]
-    scan = using("nl80211")
-    assert [len(nested(request["scan_frequencies"])) for request in triggers(kernel)] == [31, 44]
-    assert (len(scan.channels), len(scan.aps)) == (75, 3)
-    assert all(0.009 < ap.age <= scan.duration for ap in scan.aps)
-
-
-def test_a_sweep_counts_though_another_program_takes_the_radio_half_way(using, kernel, monkeypatch):
-    def busy_after_the_first(command, attributes):
-        kernel.busy |= bool(triggers(kernel))
-        obey(command, attributes)
-
-    async def steps(scanner):
+        await scanner.start_sweep()
+        kernel.channels = [2412, 2437]
         scan = await scanner.scan()
         assert scanner.is_sweep(scan)
         return scan
 
-    obey = kernel._obey
-    monkeypatch.setattr(kernel, "_obey", busy_after_the_first)
-    for name, seconds in {"SCAN_WAIT_S": 1, "BUSY_RETRY_S": 0.01, "SLOWEST_CHANNEL_S": 0}.items():
-        monkeypatch.setattr(nl80211, name, seconds)
-    kernel.channels += [*range(5500, 5721, 20), *range(5955, 7116, 20)]
-    assert len(using("nl80211", steps).channels) == 31
+    kernel.channels += [5955, 5975]
+    assert using("nl80211", steps).channels == (2412, 2437)
+
+
+def test_a_sweep_does_without_the_rare_6_ghz_channels_if_another_program_keeps_the_radio(using, kernel):
+    async def steps(scanner):
+        while len(kernel.scans) < 7:
+            await scanner.continue_sweep()
+        while True:
+            if not kernel.busy:
+                kernel.start_scan([2412] * 10)
+            if scan := await scanner.continue_sweep():
+                assert scanner.is_sweep(scan)
+                return scan
+
+    kernel.channels = list(TRI_BAND)
+    assert 53 <= len(using("nl80211", steps).channels) < len(TRI_BAND)
 
 
 def test_without_privilege_it_listens_and_says_how_to_do_better(using, kernel):
@@ -80,8 +83,7 @@ def test_without_privilege_it_listens_and_says_how_to_do_better(using, kernel):
     assert len(using("nl80211", steps).aps) == 3
 
 
-def test_listening_in_vain_is_no_fault(using, kernel, monkeypatch):
-    monkeypatch.setattr(nl80211, "LISTEN_WAIT_S", 0.01)
+def test_listening_in_vain_is_no_fault(using, kernel):
     kernel.privileged = False
     assert using("nl80211") is None
 
@@ -97,35 +99,42 @@ def test_6_ghz_channels_that_another_program_skipped_do_not_count_as_scanned(usi
     assert using("nl80211", steps).channels == (5975, 5995)
 
 
-def test_an_aborted_scan_is_reported(using, kernel):
+def test_scans_that_keep_being_aborted_are_reported(using, kernel):
     kernel.outcome = Command.SCAN_ABORTED
     with pytest.raises(RadioUnavailable, match="aborted"):
         using("nl80211")
 
 
-def test_a_scan_that_never_ends_is_aborted_and_reported(using, kernel, monkeypatch):
-    monkeypatch.setattr(nl80211, "SCAN_WAIT_S", 0.5)
-    monkeypatch.setattr(nl80211, "SLOWEST_CHANNEL_S", 0)
+def test_one_aborted_scan_is_made_again(using, kernel):
+    async def steps(scanner):
+        asyncio.get_running_loop().call_later(0.2, kernel.abort_scan)
+        return await scanner.scan(kernel.channels)
+
+    assert len(using("nl80211", steps).aps) == 3
+    assert len(kernel.scans) == 2
+
+
+def test_a_scan_that_never_ends_is_aborted_and_reported(using, kernel):
     kernel.outcome = None
     with pytest.raises(RadioUnavailable, match=r"did not end.*firmware"):
         using("nl80211")
     assert kernel.requests[-1][0] == Command.ABORT_SCAN
 
 
-def test_a_radio_that_stays_busy_is_reported(using, kernel, monkeypatch):
-    monkeypatch.setattr(nl80211, "BUSY_RETRY_S", 0.01)
-    monkeypatch.setattr(nl80211, "STUCK_S", 0.03)
+def test_a_radio_that_stays_busy_is_reported(using, kernel):
+    async def steps(scanner):
+        assert await scanner.scan() is None
+        await scanner.scan()
+
     kernel.busy = True
     with pytest.raises(RadioUnavailable, match="has been busy"):
-        using("nl80211")
+        using("nl80211", steps)
 
 
-def test_a_scan_that_spans_a_suspend_is_dropped(using, kernel, monkeypatch):
-    awake = nl80211.now
-
+def test_a_scan_that_spans_a_suspend_is_dropped(using, kernel):
     async def steps(scanner):
-        asyncio.get_running_loop().call_soon(monkeypatch.setattr, nl80211, "now", lambda: awake() + 8 * 3600)
-        return await scanner.scan()
+        asyncio.get_running_loop().call_later(0.2, setattr, kernel.clock, "suspended", 8 * 3600)
+        return await scanner.scan(kernel.channels)
 
     assert using("nl80211", steps) is None
 
