@@ -22,7 +22,7 @@ from wifiloc.positioning.site.intake import add_scans
 from wifiloc.positioning.site.queries import last_scan_number
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.surveying.elsewhere import KnownAps
-from wifiloc.positioning.surveying.stop_rule import Enough
+from wifiloc.positioning.surveying.stop_rule import StopRule
 from wifiloc.positioning.surveying.wrong_cell import Lookalikes
 from wifiloc.scanners.formats import ReadOptions, ScanFile
 
@@ -55,7 +55,7 @@ def score(visits, tests):
 
 
 def until_enough(cell, scans):
-    enough = Enough(cell)
+    enough = StopRule(cell)
     for number, scan in enumerate(scans, 1):
         enough.add(scan)
         if number >= enough.target:

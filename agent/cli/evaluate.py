@@ -173,7 +173,7 @@ def _similarity(survey: Survey, tested: Survey | None, plot: Path | None, as_jso
 
 
 def _extent(results: Sequence[Result]) -> str:
-    counts, ks = [len(result.marks) for result in results], {result.k for result in results}
+    counts, ks = [len(result.grades) for result in results], {result.k for result in results}
     each = f", each from {count(min(ks), 'scan')}" if len(ks) == 1 else ""
     return f"{'up to ' * (min(counts) < max(counts))}{count(max(counts), 'position')} a row{each}"
 

@@ -38,7 +38,7 @@ def refuse_another_site(hello: Hello) -> None:
         raise WifilocError(f"the daemon serves another site, {hello.site}: name this one's daemon with --socket")
 
 
-class Label(click.ParamType[str]):
+class LabelType(click.ParamType[str]):
     """The name of a cell, room or place."""
 
     name = "name"
@@ -54,7 +54,7 @@ class Label(click.ParamType[str]):
         return label
 
 
-class Point(click.ParamType[tuple[float, float]]):
+class PointType(click.ParamType[tuple[float, float]]):
     name = "x,y"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> tuple[float, float]:
@@ -77,8 +77,8 @@ class Number(click.FloatRange):
         return number
 
 
-LABEL = Label()
-POINT = Point()
+LABEL = LabelType()
+POINT = PointType()
 FLOOR = click.IntRange(-limits.MAX_FLOOR, limits.MAX_FLOOR)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

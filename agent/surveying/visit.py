@@ -23,7 +23,7 @@ from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.site.undo import undoable
 from wifiloc.positioning.surveying.elsewhere import Elsewhere, KnownAps
 from wifiloc.positioning.surveying.scan_faults import PATIENCE_SCANS, RadioWatch
-from wifiloc.positioning.surveying.stop_rule import Enough
+from wifiloc.positioning.surveying.stop_rule import StopRule
 from wifiloc.positioning.surveying.wrong_cell import Lookalikes, latest_scans
 
 DOUBTED_SCANS = 2  # one scan may have missed the APs that the survey knows
@@ -58,7 +58,7 @@ def survey_cell(
     Scans from another building raise Elsewhere before any is saved. To go on, call this again with `same_place` or
     another cell, and with the error's scans first.
     """
-    visit, kept, enough = new_visit(), 0, Enough(cell)
+    visit, kept, stop_rule = new_visit(), 0, StopRule(cell)
     with Store.open(Site(settings.site), create=True) as store:
         radio = RadioWatch(live=live)
         last = last_scan(store, settings.device)
@@ -75,9 +75,9 @@ def survey_cell(
                 saved = bool(tally.added)
             if saved:
                 kept += 1
-                enough.add(scan)
+                stop_rule.add(scan)
                 warning = warning or doubt.about(scan)
-            target = count or max(enough.target, kept)
+            target = count or max(stop_rule.target, kept)
             yield Step(saved, kept, target, len(scan.aps), warning, visit, doubt.raised)
             if kept >= target:
                 return

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import numpy as np
 from msgspec import Meta
 
-from wifiloc.positioning.cleaning.base import Rule, merged, stays
+from wifiloc.positioning.cleaning.base import Rule, merged
 from wifiloc.positioning.dataset.heard import ApIndex, Heard
 from wifiloc.positioning.dataset.levels import NOT_HEARD_DBM, Floats, Ints, level_of, tries
+from wifiloc.positioning.dataset.subsets import group_ap_pairs, rank_in_group, stays
 from wifiloc.positioning.methods.base import Arrays, Params
 
 if TYPE_CHECKING:
@@ -36,20 +37,17 @@ class _GroupMeans(Rule[P]):
 
     @classmethod
     def fit(cls, survey: Survey, params: P) -> tuple[Survey, Arrays]:
-        from wifiloc.positioning.dataset.subsets import rank_in_group
-
         stay = stays(survey)
         keys = stay * len(survey) + rank_in_group(stay) // params.group
         _, firsts, group, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
-        pairs, pair = np.unique(group[survey.reading_scan] * len(survey.aps) + survey.ap, return_inverse=True)
-        pair_group, pair_ap = np.divmod(pairs, len(survey.aps))
+        pair, pair_group, pair_ap = group_ap_pairs(survey, group)
         levels = _mean_of_highest(pair, level_of(survey.rssi), sizes[pair_group].astype(np.float64), params)
         means = replace(
             survey.take(firsts),
             starts=pair_group.searchsorted(np.arange(len(firsts) + 1)),
             ap=pair_ap.astype(np.int32),
             rssi=(levels + NOT_HEARD_DBM).astype(np.float32),
-            age=np.zeros(len(pairs), dtype=np.float32),
+            age=np.zeros(len(pair_ap), dtype=np.float32),
         )
         return means, {}
 
@@ -70,7 +68,7 @@ class DropLowest(_GroupMeans[DropLowestParams]):
 
 
 def _mean_of_highest(pair: Ints, levels: Floats, chances: Floats, params: AveragingParams) -> Floats:
-    """For each pair of a group and an AP. Of its `chances`, those without a reading are zeros, and so the lowest."""
+    """The mean level of each pair of a group and an AP. `chances` scans could have heard it; a miss counts as 0."""
     values = np.maximum(chances, np.bincount(pair))
     kept = values - np.floor(values * params.drop) if isinstance(params, DropLowestParams) else values
     order = np.lexsort((-levels, pair))

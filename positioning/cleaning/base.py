@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 
 
 class Rule(ABC, Generic[P]):
-    """Built from saved arrays, with numpy alone."""
+    """A rule is built from saved arrays, with numpy alone."""
 
     params_type: type[P]
-    k = 1  # how many scans it wants for a position
+    k = 1  # how many scans the rule wants for a position
     keeps_aps = True  # False if the method sees features in place of APs
 
     def __init__(self, arrays: Arrays, params: P, aps: ApIndex) -> None:
@@ -35,7 +35,7 @@ class Rule(ABC, Generic[P]):
 
     @abstractmethod
     def clean(self, scans: Sequence[Heard]) -> Sequence[Heard]:
-        """At least one scan for the method, from scans of one spot. Each of either kind hears an AP."""
+        """The scans for the method, from scans of one spot. Every scan, given or returned, hears an AP."""
 
 
 class Untouched(Rule[Params]):
@@ -55,9 +55,3 @@ def merged(scans: Sequence[Heard], aps: Ints, rssi: NDArray[np.floating[Any]]) -
         return scans
     readings = {"ap": aps.astype(np.intp), "rssi": rssi.astype(np.float32), "age": [0.0] * len(aps)}
     return [scans[-1]._replace(**readings, scanned=scanned_by_any(scans))]  # type: ignore[arg-type]
-
-
-def stays(survey: Survey) -> NDArray[np.intp]:
-    """A number for each scan. Scans share one if one device took them at one spot, on the same channels."""
-    keys = np.column_stack((survey.cell, np.nan_to_num(survey.xy), survey.device, survey.channel_set))
-    return np.unique(keys, axis=0, return_inverse=True)[1].reshape(-1)

@@ -12,9 +12,10 @@ from msgspec import Meta
 from wifiloc.positioning.cleaning.base import Rule
 from wifiloc.positioning.dataset.heard import UNKNOWN_FREQ, ApIndex, Heard
 from wifiloc.positioning.dataset.levels import Floats, Ints, mean_levels, scanned_by_any
+from wifiloc.positioning.dataset.subsets import even_sample, level_matrix
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.methods.base import Arrays, Params
-from wifiloc.positioning.methods.fingerprints import Completer, Fingerprints, squared_distance_matrix
+from wifiloc.positioning.methods.fingerprints import Fingerprints, Imputer, squared_distance_matrix
 
 if TYPE_CHECKING:
     from wifiloc.positioning.dataset.survey import Survey
@@ -24,8 +25,8 @@ CHUNK_ROWS = 2000  # scans projected at once, to bound memory
 RANK_TOLERANCE = 1e-8  # of the largest eigenvalue; smaller ones are rounding
 # Features are scaled to look like readings, which is what every method expects.
 MIDDLE_DBM = -55.0
-SWING_DB = 35.0  # the survey's farthest feature from the middle
-LIMIT_DB = 44.0  # no feature passes for "not heard"
+SWING_DB = 35.0  # the survey's most extreme feature is scaled to lie this far from the middle
+LIMIT_DB = 44.0  # features are clipped here, so that none looks like "not heard"
 
 
 class KddaParams(Params):
@@ -43,12 +44,10 @@ class Kdda(Rule[KddaParams]):
         super().__init__(arrays, params, _feature_index(len(self._centre)))
         self._gamma = float(arrays["gamma"])
         self._basis = Fingerprints.unpack(arrays, len(aps))
-        self._complete = Completer(self._basis)
+        self._impute = Imputer(self._basis)
 
     @classmethod
     def fit(cls, survey: Survey, params: KddaParams) -> tuple[Survey, Arrays]:
-        from wifiloc.positioning.dataset.subsets import even_sample, level_matrix
-
         basis = even_sample(survey, BASIS_ROWS)
         aps = np.unique(basis.ap)
         levels = level_matrix(basis, aps)
@@ -75,7 +74,7 @@ class Kdda(Rule[KddaParams]):
         return seen, Fingerprints.pack(basis) | {"projection": projection, "centre": centre, "gamma": np.array(gamma)}
 
     def clean(self, scans: Sequence[Heard]) -> Sequence[Heard]:
-        squares = self._basis.squared_distances(*self._complete(*mean_levels(scans), scanned_by_any(scans)))
+        squares = self._basis.squared_distances(*self._impute(*mean_levels(scans), scanned_by_any(scans)))
         features = np.exp(-self._gamma * squares) @ self._projection - self._centre
         rssi = (features.clip(-LIMIT_DB, LIMIT_DB) + MIDDLE_DBM).astype(np.float32)
         return [

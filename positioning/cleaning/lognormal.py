@@ -1,4 +1,4 @@
-"""The log-normal filter: each AP's |dBm| at one spot is taken as log-normal, and what strays from that as a fault."""
+"""The log-normal filter: an AP's |dBm| at one spot is modelled as log-normal, and outliers count as faults."""
 
 from __future__ import annotations
 
@@ -11,9 +11,10 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
-from wifiloc.positioning.cleaning.base import Rule, merged, stays
+from wifiloc.positioning.cleaning.base import Rule, merged
 from wifiloc.positioning.dataset.heard import ApIndex, Heard
-from wifiloc.positioning.dataset.levels import Floats, Ints, Mask, tries
+from wifiloc.positioning.dataset.levels import Floats, Ints, Mask, ranges, tries
+from wifiloc.positioning.dataset.subsets import group_ap_pairs, stays
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.methods.base import Arrays, Params
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from wifiloc.positioning.dataset.survey import Survey
 
 LEAST_DELTA_DB = 1.0  # radios report whole dB, so one step from the usual level is never abnormal
-LEAST_SIGMA = 1e-6  # equal readings have none
+LEAST_SIGMA = 1e-6  # equal readings would give a deviation of 0
 MOST_K = 20  # a strict setting can ask for any number of scans, and each takes seconds
 
 
@@ -30,11 +31,11 @@ class LogNormalParams(Params):
     theta: Annotated[float, Meta(ge=0, le=0.99)] = 0.5  # an AP that is lost more often than this is out of range
     delta: Annotated[float, Meta(ge=0.1, le=100)] = 2.5  # valid readings lie within so many deviations
     # Live scans lose and gain APs too, and a model that has never seen that is misled by it.
-    rare: Annotated[float, Meta(ge=0, le=1)] = 0.05  # `repair` mends only losses and strays as rare as this
+    rare: Annotated[float, Meta(ge=0, le=1)] = 0.05  # `repair` mends only losses and extra APs this rare
     eta: Annotated[float, Meta(gt=0, lt=1)] = 0.99  # k scans hold a valid reading of each AP with this probability
 
 
-class Spread(NamedTuple):
+class LogNormalFit(NamedTuple):
     """For each pair of a spot and an AP, the distribution of its readings' magnitudes."""
 
     heard: NDArray[np.intp]
@@ -44,13 +45,13 @@ class Spread(NamedTuple):
     delta: Floats  # dB
 
     @staticmethod
-    def of(pair: Ints, rssi: NDArray[np.floating[Any]], deviations: float) -> Spread:
+    def of(pair: Ints, rssi: NDArray[np.floating[Any]], deviations: float) -> LogNormalFit:
         logs, heard = np.log(-rssi.astype(np.float64)), np.bincount(pair)
         mu = np.bincount(pair, logs) / heard
         variance = np.bincount(pair, (logs - mu[pair]) ** 2) / heard
         expected = np.exp(mu + variance / 2)
         delta = np.maximum(deviations * expected * np.sqrt(np.expm1(variance)), LEAST_DELTA_DB)
-        return Spread(heard, mu, np.maximum(np.sqrt(variance), LEAST_SIGMA), expected, delta)
+        return LogNormalFit(heard, mu, np.maximum(np.sqrt(variance), LEAST_SIGMA), expected, delta)
 
     def valid(self, pair: Ints, rssi: NDArray[np.floating[Any]]) -> Mask:
         inside: Mask = np.abs(rssi + self.expected[pair]) <= self.delta[pair]
@@ -87,9 +88,8 @@ class LogNormal(Rule[LogNormalParams]):
     @classmethod
     def fit(cls, survey: Survey, params: LogNormalParams) -> tuple[Survey, Arrays]:
         stay = stays(survey)
-        pairs, pair = np.unique(stay[survey.reading_scan] * len(survey.aps) + survey.ap, return_inverse=True)
-        pair_stay, pair_ap = np.divmod(pairs, len(survey.aps))
-        spread = Spread.of(pair, survey.rssi, params.delta)
+        pair, pair_stay, pair_ap = group_ap_pairs(survey, stay)
+        spread = LogNormalFit.of(pair, survey.rssi, params.delta)
         scans = np.bincount(stay)[pair_stay]
         in_range = scans - spread.heard <= params.theta * scans
         worst = (spread.heard / scans * spread.chance_valid())[in_range].min(initial=1.0)
@@ -113,19 +113,17 @@ class LogNormal(Rule[LogNormalParams]):
             return scans
         aps, pair = np.unique(np.concatenate([heard.ap for heard in scans]), return_inverse=True)
         rssi = np.concatenate([heard.rssi for heard in scans])
-        spread, chances = Spread.of(pair, rssi, self.params.delta), tries(scans, aps)
+        spread, chances = LogNormalFit.of(pair, rssi, self.params.delta), tries(scans, aps)
         in_range = chances - spread.heard <= self.params.theta * chances
         return merged(scans, aps[in_range], spread.mean_valid(pair, rssi)[in_range])
 
 
 def _filled(survey: Survey, stay: Ints, pair_stay: Ints, pair_ap: Ints, usual: NDArray[np.float32]) -> Survey:
-    """Each scan with a usual reading for those of its stay's pairs that it lacks."""
+    """The survey with lost readings imputed: a scan that missed one of its stay's steady APs gets the usual level."""
     firsts = pair_stay.searchsorted(stay)
-    lengths = pair_stay.searchsorted(stay, "right") - firsts
-    scan = np.arange(len(survey)).repeat(lengths)
-    pair = np.arange(len(scan)) + (firsts - lengths.cumsum() + lengths)[scan]
+    scan, pair = ranges(firsts, pair_stay.searchsorted(stay, "right") - firsts)
     scan, ap = np.concatenate((survey.reading_scan, scan)), np.concatenate((survey.ap, pair_ap[pair]))
-    _, chosen = np.unique(scan * len(survey.aps) + ap, return_index=True)  # the first of each: its own, if it has one
+    _, chosen = np.unique(scan * len(survey.aps) + ap, return_index=True)  # a real reading comes first, and wins
     return replace(
         survey,
         starts=scan[chosen].searchsorted(np.arange(len(survey) + 1)),
@@ -136,7 +134,7 @@ def _filled(survey: Survey, stay: Ints, pair_stay: Ints, pair_ap: Ints, usual: N
 
 
 def _faultless(survey: Survey, sound: Mask, due: Ints) -> Survey:
-    """The scans whose readings are all sound, and as many as are due."""
+    """The scans that have only valid readings, and one for each of the `due` APs that are in range."""
     readings = np.diff(survey.starts)
     keep = (np.bincount(survey.reading_scan, sound, len(survey)) == readings) & (readings == due)
     if not keep.any():

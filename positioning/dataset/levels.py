@@ -22,6 +22,12 @@ def level_of(rssi: NDArray[np.floating[Any]]) -> Floats:
     return np.minimum(np.maximum(rssi.astype(np.float64) - NOT_HEARD_DBM, 0.0), LOUDEST_LEVEL)
 
 
+def ranges(starts: Ints, lengths: Ints) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Several ranges, joined: for each element, the number of its range, and its value."""
+    owner = np.arange(len(starts)).repeat(lengths)
+    return owner, np.arange(len(owner)) + (starts - lengths.cumsum() + lengths)[owner]
+
+
 def scanned_by_any(scans: Sequence[Heard]) -> Mask | None:
     masks = [heard.scanned for heard in scans if heard.scanned is not None]
     if len(masks) < len(scans):

@@ -1,4 +1,4 @@
-"""Answers held against the truth."""
+"""Scoring answers against the truth. `train` and `evaluate` both get their figures here."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ NEAR_M = 3.0  # the distance that both papers quote shares for
 TIE_M = 1e-3
 
 
-class Mark(NamedTuple):
-    """Of one answer, or of the guess of an `unknown`. None where the question does not arise."""
+class Grade(NamedTuple):
+    """How right one answer was; an `unknown` is graded by its guess. None where the question does not arise."""
 
     unknown: bool
     error: float | None  # metres in the plane; infinite without an answer in the right place
@@ -51,7 +51,7 @@ def error_of(answer: Position | Guess, truth: Cell) -> float | None:
     return math.hypot(answer.x - truth.x, answer.y - truth.y)
 
 
-class Marker:
+class Grader:
     def __init__(self, trained_cells: Sequence[Cell]) -> None:
         self._cells = {(cell.place, cell.name): cell for cell in trained_cells}
         self._rooms = {(cell.place, cell.effective_room) for cell in trained_cells if cell.effective_room}
@@ -63,12 +63,12 @@ class Marker:
                 spots.setdefault((cell.place, cell.floor), []).append((cell.x, cell.y))
         self._spots = {floor: np.array(xy) for floor, xy in spots.items()}
 
-    def mark(self, position: Position, truth: Cell) -> Mark:
+    def grade(self, position: Position, truth: Cell) -> Grade:
         answer = position.guess or position
         in_place = answer.cell is not None and (answer.place or UNNAMED_PLACE) == truth.place
         has_room = (truth.place, truth.effective_room) in self._rooms
         has_floor = self._several_floors and truth.floor is not None
-        return Mark(
+        return Grade(
             unknown=position.state != "fix",
             error=error_of(answer, truth),
             cell=self._right_cell(self._cells.get((answer.place or UNNAMED_PLACE, answer.cell or "")), truth),
@@ -90,16 +90,16 @@ class Marker:
         return bool(near) and (answer.place, answer.floor) == (truth.place, truth.floor)
 
 
-def accuracy_of(marks: Sequence[Mark]) -> Accuracy:
-    errors = np.array([mark.error for mark in marks if mark.error is not None])
+def accuracy_of(grades: Sequence[Grade]) -> Accuracy:
+    errors = np.array([grade.error for grade in grades if grade.error is not None])
     accuracy = Accuracy(
-        positions=len(marks),
+        positions=len(grades),
         within_3m=_share((errors <= NEAR_M).tolist()),
-        right_cell=_share(mark.cell for mark in marks),
-        right_room=_share(mark.room for mark in marks),
-        right_floor=_share(mark.floor for mark in marks),
-        right_place=_share(mark.place for mark in marks),
-        unknown=_share(mark.unknown for mark in marks),
+        right_cell=_share(grade.cell for grade in grades),
+        right_room=_share(grade.room for grade in grades),
+        right_floor=_share(grade.floor for grade in grades),
+        right_place=_share(grade.place for grade in grades),
+        unknown=_share(grade.unknown for grade in grades),
     )
     if len(finite := errors[np.isfinite(errors)]):
         accuracy.mean_error = round(float(finite.mean()), 3)

@@ -1,15 +1,18 @@
-"""Parts of a survey."""
+"""Parts and groupings of a survey."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wifiloc.positioning.dataset.heard import ApIndex
 from wifiloc.positioning.dataset.levels import Floats, Ints, Mask, level_of
-from wifiloc.positioning.dataset.survey import Survey
+
+if TYPE_CHECKING:  # locating uses this module, and must not load the store
+    from wifiloc.positioning.dataset.survey import Survey
 
 
 def rank_in_group(group: Ints) -> NDArray[np.intp]:
@@ -18,6 +21,20 @@ def rank_in_group(group: Ints) -> NDArray[np.intp]:
     rank = np.empty(len(group), dtype=np.intp)
     rank[order] = np.arange(len(group)) - np.searchsorted(group[order], group[order])
     return rank
+
+
+def stays(survey: Survey, *, by_channels: bool = True) -> NDArray[np.intp]:
+    """A number for each scan, shared by scans of one device at one spot and, by default, on the same channels."""
+    keys = np.column_stack((survey.cell, np.nan_to_num(survey.xy), survey.device, survey.channel_set * by_channels))
+    return np.unique(keys, axis=0, return_inverse=True)[1].reshape(-1)
+
+
+def group_ap_pairs(survey: Survey, group: Ints) -> tuple[NDArray[np.intp], NDArray[np.int64], NDArray[np.int64]]:
+    """Given each scan's group: the number of each reading's pair of group and AP, and each pair's group and AP."""
+    keys, pair = np.unique(
+        group[survey.reading_scan].astype(np.int64) * len(survey.aps) + survey.ap, return_inverse=True
+    )
+    return pair, keys // len(survey.aps), keys % len(survey.aps)
 
 
 def even_sample(survey: Survey, most: int) -> Survey:

@@ -1,4 +1,4 @@
-"""Surveys to train on, each with scans of known whereabouts to locate."""
+"""Surveys to train on, each with labelled scans to locate."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.dataset.splits import Split
-from wifiloc.positioning.dataset.subsets import rank_in_group, without_unheard_aps
+from wifiloc.positioning.dataset.subsets import rank_in_group, stays, without_unheard_aps
 from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.scan import Reading, Scan
@@ -26,15 +26,14 @@ class Case(NamedTuple):
 
 @dataclass(frozen=True)
 class Trial:
-    survey: Survey  # it has never heard of an AP that only the tested scans hear
+    survey: Survey  # to train on; it lacks the APs that only the tested scans hear
     tested: Survey
     rows: Sequence[int]  # of `tested`, in the survey that it was taken from
 
     def cases(self, k: int, most: int) -> list[Case]:
-        """At most so many groups of k scans that one device took at one spot. Only if none is full, shorter ones."""
+        """At most `most` groups of k scans from one device at one spot, or smaller groups if no spot has k."""
         tested = self.tested
-        keys = np.column_stack((tested.cell, np.nan_to_num(tested.xy), tested.device))
-        stay = np.unique(keys, axis=0, return_inverse=True)[1].reshape(-1)
+        stay = stays(tested, by_channels=False)
         order = stay.argsort(kind="stable")
         size = min(k, int(np.bincount(stay).max()))
         rank = rank_in_group(stay)[order]

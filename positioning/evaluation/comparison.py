@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wifiloc.positioning.dataset.scoring import Accuracy, Mark, Marker, accuracy_of
+from wifiloc.positioning.dataset.scoring import Accuracy, Grade, Grader, accuracy_of
 from wifiloc.positioning.dataset.subsets import even_sample, with_aps
 from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.dataset.trials import Case, Trial
@@ -25,26 +25,26 @@ from wifiloc.positioning.model.recipe import Recipe
 from wifiloc.positioning.model.training import fit_model
 
 AP_DRAWS = 3  # random choices of APs to pool, since one choice may be lucky
-CLEAR_DEVIATIONS = 2.0  # standard errors
+CLEAR_DEVIATIONS = 2.0  # standard errors by which a rival must lead
 CLEAR_SHARE = 0.05  # a smaller gain is not worth a change of method
 FLOOR_SLACK = 0.02  # a method that gets more floors wrong than this is no better, whatever its error on the plan
-LOST_M = 100.0  # what no answer, or one in another place, counts as in that choice
+LOST_M = 100.0  # the error that a missing answer, or one in another place, counts as when methods are ranked
 
 
 class Fitted(NamedTuple):
     model: Model
-    marker: Marker
+    grader: Grader
     seconds: float
     size: int  # bytes
 
 
 @dataclass
 class Result:
-    """Times are of the processor, so that a busy machine does not inflate them."""
+    """How one variant did. Times are CPU time, so that a busy machine does not inflate them."""
 
     variant: Variant
     refused: str | None = None  # why the method cannot serve this site
-    marks: list[Mark] = field(default_factory=list)
+    grades: list[Grade] = field(default_factory=list)
     cells: set[tuple[str, str]] = field(default_factory=set)  # those tested
     locating_seconds: float = 0.0
     training_seconds: list[float] = field(default_factory=list)
@@ -53,11 +53,11 @@ class Result:
 
     @property
     def accuracy(self) -> Accuracy:
-        return accuracy_of(self.marks)
+        return accuracy_of(self.grades)
 
     @property
     def errors(self) -> list[float]:
-        return [mark.error for mark in self.marks if mark.error is not None]
+        return [grade.error for grade in self.grades if grade.error is not None]
 
     def figures(self) -> dict[str, Any]:
         variant, recipe = self.variant, self.variant.recipe
@@ -70,7 +70,7 @@ class Result:
             "scans": variant.scans,
             "aps": variant.aps,
             **{name: getattr(accuracy, name) for name in accuracy.__struct_fields__},
-            "fix_seconds": round(self.locating_seconds / len(self.marks), 7),
+            "fix_seconds": round(self.locating_seconds / len(self.grades), 7),
             "train_seconds": round(fmean(self.training_seconds), 4),
             "model_bytes": round(fmean(self.sizes)),
         }
@@ -109,17 +109,17 @@ def clearly_better(results: Sequence[Result], current: Result) -> Result | None:
 
     def losses(result: Result) -> NDArray[np.float64]:
         if by_metres:
-            return np.minimum([mark.error for mark in result.marks if mark.error is not None], LOST_M)
-        return np.array([not mark.room for mark in result.marks if mark.room is not None], dtype=np.float64)
+            return np.minimum([grade.error for grade in result.grades if grade.error is not None], LOST_M)
+        return np.array([not grade.room for grade in result.grades if grade.room is not None], dtype=np.float64)
 
-    by_metres = 2 * len(current.errors) > len(current.marks)
+    by_metres = 2 * len(current.errors) > len(current.grades)
     if not len(own := losses(current)):
         return None
     floors = current.accuracy.right_floor or 0
     rivals = [result for result in results if (result.accuracy.right_floor or 0) >= floors - FLOOR_SLACK]
     best = min(rivals, key=lambda result: losses(result).mean())
     gains = own - losses(best)
-    # Scans of one cell err alike, so it is cells that count as trials.
+    # Errors within a cell are correlated, so the sample size is the number of cells.
     doubt = CLEAR_DEVIATIONS * gains.std() / np.sqrt(len(current.cells))
     return best if gains.mean() > max(doubt, CLEAR_SHARE * own.mean()) else None
 
@@ -140,8 +140,8 @@ def _fit(recipe: Recipe, survey: Survey) -> Fitted:
     model = fit_model(survey, recipe.method, recipe.params, recipe.cleaning, estimate=False).model
     seconds = time.process_time() - started
     model.write(file := io.BytesIO())
-    marker = Marker([survey.cells[number] for number in np.unique(survey.cell)])
-    return Fitted(model, marker, seconds, len(file.getvalue()))
+    grader = Grader([survey.cells[number] for number in np.unique(survey.cell)])
+    return Fitted(model, grader, seconds, len(file.getvalue()))
 
 
 def _test(result: Result, fitted: Fitted, cases: Sequence[Case]) -> None:
@@ -149,7 +149,9 @@ def _test(result: Result, fitted: Fitted, cases: Sequence[Case]) -> None:
     started = time.process_time()
     positions = [fitted.model.locate(case.scans) for case in cases]
     result.locating_seconds += time.process_time() - started
-    result.marks += [fitted.marker.mark(position, case.truth) for position, case in zip(positions, cases, strict=True)]
+    result.grades += [
+        fitted.grader.grade(position, case.truth) for position, case in zip(positions, cases, strict=True)
+    ]
     result.cells.update((case.truth.place, case.truth.name) for case in cases)
     result.training_seconds.append(fitted.seconds)
     result.sizes.append(fitted.size)

@@ -16,25 +16,25 @@ from wifiloc.positioning.model.recipe import Recipe
 ENOUGH_CELLS = 300  # further folds would cost a fit of every method each, and change little
 
 
-class Plan(NamedTuple):
+class TrialSet(NamedTuple):
     name: str
     trials: list[Trial]
     optimistic: str | None  # why real use will be much worse
-    caveat: str  # what even a fair test leaves out
+    caveat: str  # what even a fair test does not measure
 
 
-def plan_trials(survey: Survey, tested: Survey | None, split: str = "auto", shared: int = 0) -> Plan:
+def plan_trials(survey: Survey, tested: Survey | None, split: str = "auto", shared: int = 0) -> TrialSet:
     """`shared` counts the tested scans that are in the survey."""
     if tested is not None:
         why = f"{shared:,} of the tested scans are in the survey" if shared else None
         caveat = "the figures are fair only if these scans are from other visits than the survey's"
-        return Plan("a test trace", [trace_trial(survey, tested)], why, caveat)
+        return TrialSet("a test trace", [trace_trial(survey, tested)], why, caveat)
     chosen = split_by(survey, split)
     trials = list(held_out_trials(survey, chosen, float("inf") if split == "devices" else ENOUGH_CELLS))
     caveat = "other devices and later days usually do worse"
     if split == "devices":
         caveat = "where only one device surveyed, its scans have no right answer; and later days usually do worse"
-    return Plan(chosen.name, trials, chosen.optimistic, f"{caveat}; --test measures that")
+    return TrialSet(chosen.name, trials, chosen.optimistic, f"{caveat}; --test measures that")
 
 
 def plan_variants(

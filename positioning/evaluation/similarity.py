@@ -22,14 +22,14 @@ SCANS_PER_DEVICE = 2  # at each spot
 Histogram = Sequence[frozenset[str]]  # the BSSIDs in each bin, loudest bin first
 
 
-class Likeness(NamedTuple):
+class HistogramMatch(NamedTuple):
     overlap: float  # W, equation 3: 1 if every bin has the same APs
     distance: float  # equation 2, which is 0 for equal scans, but also for scans with nothing in common
 
 
 class PairKind(NamedTuple):
     label: str
-    pairs: list[Likeness]
+    pairs: list[HistogramMatch]
 
     def figures(self) -> dict[str, Any]:
         return {
@@ -55,11 +55,11 @@ def histogram(readings: dict[str, float]) -> Histogram | None:
     return frozenset(bssids[:low]), frozenset(bssids[low:high]), frozenset(bssids[high:])
 
 
-def likeness(one: Histogram, other: Histogram) -> Likeness:
+def match_histograms(one: Histogram, other: Histogram) -> HistogramMatch:
     bins = list(zip(one, other, strict=True))
     overlap = fmean(len(a & b) / len(a | b) for a, b in bins)
     agreement = sum(math.sqrt(len(a) * len(b)) for a, b in bins) / math.sqrt(sum(map(len, one)) * sum(map(len, other)))
-    return Likeness(overlap, overlap * math.sqrt(max(1 - agreement, 0)))
+    return HistogramMatch(overlap, overlap * math.sqrt(max(1 - agreement, 0)))
 
 
 def device_similarity(surveys: Sequence[Survey]) -> list[PairKind]:
@@ -88,7 +88,7 @@ def device_similarity(surveys: Sequence[Survey]) -> list[PairKind]:
         ],
     }
     return [
-        PairKind(label, [likeness(a[1], b[1]) for a, b in chance.sample(pairs, min(len(pairs), MOST_PAIRS))])
+        PairKind(label, [match_histograms(a[1], b[1]) for a, b in chance.sample(pairs, min(len(pairs), MOST_PAIRS))])
         for label, pairs in kinds.items()
         if pairs
     ]

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.dataset.heard import ApIndex, Heard
 from wifiloc.positioning.dataset.levels import Floats, Ints, level_of
+from wifiloc.positioning.dataset.subsets import even_sample, level_matrix, rank_in_group
 from wifiloc.positioning.dataset.zones import zone_of_cells
 from wifiloc.positioning.methods.base import Arrays, Fit, Method, Params
-from wifiloc.positioning.methods.fingerprints import Completer, Fingerprints
-from wifiloc.positioning.methods.zones import Whereabouts, consensus, zone_surveys
+from wifiloc.positioning.methods.fingerprints import Fingerprints, Imputer
+from wifiloc.positioning.methods.zones import RowLocations, consensus, zone_surveys
 from wifiloc.positioning.position import Position
 
 if TYPE_CHECKING:
@@ -28,8 +29,8 @@ SAMPLES_PER_CELL = 3  # scans that are kept to name the cell and to stand in for
 
 class AnnParams(Params):
     hidden: Annotated[int, Meta(ge=1, le=1024)] = 64  # rectified linear units
-    penalty: Annotated[float, Meta(ge=0, le=1e4)] = 1.0  # on the squared weights
-    steps: Annotated[int, Meta(ge=1, le=10_000)] = 150  # of L-BFGS
+    penalty: Annotated[float, Meta(ge=0, le=1e4)] = 1.0  # L2 penalty on the weights
+    steps: Annotated[int, Meta(ge=1, le=10_000)] = 150  # L-BFGS iterations
     rows: Annotated[int, Meta(ge=2, le=100_000)] = 3000  # the most scans for one network
 
 
@@ -40,8 +41,8 @@ class Ann(Method[AnnParams]):
 
     def __init__(self, arrays: Arrays, params: AnnParams, cells: Sequence[Cell], aps: ApIndex) -> None:
         super().__init__(arrays, params, cells, aps)
-        self._complete = Completer(Fingerprints.unpack(arrays, len(aps)))
-        self._where = Whereabouts(arrays, cells)
+        self._impute = Imputer(Fingerprints.unpack(arrays, len(aps)))
+        self._where = RowLocations(arrays, cells)
         self._rows = [np.flatnonzero(self._where.zone == zone) for zone in np.unique(self._where.zone)]
         self._bounds = [(self._where.xy[rows].min(axis=0), self._where.xy[rows].max(axis=0)) for rows in self._rows]
         names = [name.removesuffix(".aps") for name in arrays if name.endswith(".aps")]
@@ -51,10 +52,8 @@ class Ann(Method[AnnParams]):
     def fit(cls, survey: Survey, params: AnnParams) -> Fit:
         from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-        from wifiloc.positioning.dataset.subsets import even_sample, rank_in_group
-
         samples = survey.take(rank_in_group(survey.cell) < SAMPLES_PER_CELL)
-        arrays = Fingerprints.pack(samples) | Whereabouts.pack(samples)
+        arrays = Fingerprints.pack(samples) | RowLocations.pack(samples)
         zones = zone_surveys(survey)
         if len(zones) > 1:
             part = even_sample(survey, max(params.rows, len(survey.cells)))
@@ -73,7 +72,7 @@ class Ann(Method[AnnParams]):
         return self._where.nearest(self._rows[zone], xy)
 
     def _estimate(self, heard: Heard) -> tuple[int, Floats]:
-        aps, levels = self._complete(heard.ap, level_of(heard.rssi), heard.scanned)
+        aps, levels = self._impute(heard.ap, level_of(heard.rssi), heard.scanned)
         zone = 0
         if classifier := self.networks.get("zone"):
             scores = classifier(aps, levels)
@@ -99,8 +98,6 @@ class Network:
 
 def _trained(name: str, kind: Any, survey: Survey, targets: NDArray[Any], params: AnnParams) -> dict[str, NDArray[Any]]:
     from sklearn.exceptions import ConvergenceWarning
-
-    from wifiloc.positioning.dataset.subsets import level_matrix
 
     aps = np.unique(survey.ap)
     network = kind(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from wifiloc.positioning.dataset.levels import Floats, Ints, Mask, level_of
+from wifiloc.positioning.dataset.levels import Floats, Ints, Mask, level_of, ranges
 from wifiloc.positioning.methods.base import Arrays
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ REMEMBERED_VIEWS = 4  # each is as large as the survey, and a radio uses one or 
 
 
 class Postings:
-    """Entries grouped by a key from 0 to `keys`."""
+    """An inverted index: entries grouped by a key from 0 to `keys`."""
 
     def __init__(self, key: Ints, keys: int) -> None:
         self.order = np.argsort(key.astype(np.min_scalar_type(keys)), kind="stable")  # small types sort by radix
@@ -94,9 +94,7 @@ class Fingerprints:
         spread = np.zeros(len(self.known))
         spread[aps] = levels
         firsts = self._starts[rows]
-        lengths = self._starts[rows + 1] - firsts
-        owner = np.arange(len(rows)).repeat(lengths)
-        readings = np.arange(len(owner)) + (firsts - lengths.cumsum() + lengths)[owner]
+        owner, readings = ranges(firsts, self._starts[rows + 1] - firsts)
         products = np.bincount(owner, self.level[readings] * spread[self.ap[readings]], len(rows))
         squares: Floats = self._norms[rows] - 2 * products + levels @ levels
         return squares
@@ -120,7 +118,7 @@ class Fingerprints:
 
 
 class PerChannels(Generic[T]):
-    """Something that depends on which APs were scanned, built once for each set of them."""
+    """A cache of values that depend on which APs were scanned."""
 
     def __init__(self, build: Callable[[Mask | None], T]) -> None:
         self._build = build
@@ -135,8 +133,8 @@ class PerChannels(Generic[T]):
         return self._built[key]
 
 
-class Completer:
-    """For models that need every AP's level: those not scanned are taken from the row that best fits the rest."""
+class Imputer:
+    """Imputes the levels of APs on unscanned channels, from the survey scan that is nearest on the other APs."""
 
     def __init__(self, rows: Fingerprints) -> None:
         self._rows = rows
@@ -159,7 +157,7 @@ def squared_distance_matrix(levels: Floats, others: Floats) -> Floats:
 
 
 def smallest(values: Floats, count: int) -> NDArray[np.intp]:
-    """Where the `count` smallest values are, in no order."""
+    """The indices of the `count` smallest values, in no order."""
     if count == 1:
         return np.array([values.argmin()])
     return np.argpartition(values, count)[:count] if count < len(values) else np.arange(len(values))

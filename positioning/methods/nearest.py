@@ -14,7 +14,7 @@ from wifiloc.positioning.dataset.heard import ApIndex, Heard
 from wifiloc.positioning.dataset.levels import NOT_HEARD_DBM, Floats, Ints, level_of
 from wifiloc.positioning.methods.base import Arrays, Fit, Method, Params
 from wifiloc.positioning.methods.fingerprints import Fingerprints, PerChannels, smallest
-from wifiloc.positioning.methods.zones import Whereabouts
+from wifiloc.positioning.methods.zones import RowLocations
 from wifiloc.positioning.position import Position
 
 if TYPE_CHECKING:
@@ -46,16 +46,16 @@ class Nearest(Method[P]):
     def __init__(self, arrays: Arrays, params: P, cells: Sequence[Cell], aps: ApIndex) -> None:
         super().__init__(arrays, params, cells, aps)
         rows = Fingerprints.unpack(arrays, len(aps))
-        self._where = Whereabouts(arrays, cells)
+        self._where = RowLocations(arrays, cells)
         self._measures = PerChannels(lambda scanned: self.measure(rows.within(scanned)))
 
     @classmethod
     def fit(cls, survey: Survey, params: P) -> Fit:
-        return Fit(Fingerprints.pack(survey) | Whereabouts.pack(survey))
+        return Fit(Fingerprints.pack(survey) | RowLocations.pack(survey))
 
     @abstractmethod
     def measure(self, rows: Fingerprints) -> Measure:
-        """A row that is not to be considered is infinitely far."""
+        """The distance function over these rows. It gives infinity for a row that it rules out."""
 
     def locate(self, scans: Sequence[Heard]) -> Position:
         return self._where.average([self._neighbours(heard) for heard in scans])
@@ -115,6 +115,6 @@ class HlfNn(Nearest[NearestParams]):
 
 
 def _excesses(levels: Floats) -> tuple[Floats, Floats]:
-    """Of the magnitude and of its inverse."""
+    """How far each level's magnitude, and its inverse, exceed 1."""
     magnitude = 1 - levels / UNHEARD_MAGNITUDE
     return magnitude - 1, 1 / magnitude - 1

@@ -14,13 +14,13 @@ from wifiloc.positioning.dataset.levels import Floats, Ints, Mask, level_of
 from wifiloc.positioning.methods.base import Arrays, Fit, Method, Params
 from wifiloc.positioning.methods.fingerprints import PerChannels, Postings, smallest
 from wifiloc.positioning.methods.nearest import Neighbours
-from wifiloc.positioning.methods.zones import Whereabouts
+from wifiloc.positioning.methods.zones import RowLocations
 from wifiloc.positioning.position import Position
 
 if TYPE_CHECKING:
     from wifiloc.positioning.dataset.survey import Survey
 
-# An AP that a cell's survey never heard is seldom heard there, and then faintly.
+# The outlier model: an AP that a cell's survey never heard is seldom heard there, and then faintly.
 STRAY_CHANCE = 0.02
 STRAY_LEVEL_DB = 10.0
 STRAY_SD_DB = 10.0
@@ -37,15 +37,15 @@ class Probabilistic(Method[ProbabilisticParams]):
 
     def __init__(self, arrays: Arrays, params: ProbabilisticParams, cells: Sequence[Cell], aps: ApIndex) -> None:
         super().__init__(arrays, params, cells, aps)
-        self._where = Whereabouts(arrays, cells)
+        self._where = RowLocations(arrays, cells)
         self._postings = Postings(arrays["ap"], len(aps))
         self._row = arrays["row"].astype(np.intp)
         chance, variance = arrays["chance"].astype(np.float64), arrays["variance"] + params.noise**2
         # Each term is the gain over a cell that never heard the AP, so such cells need no entry.
         self._missed = np.log((1 - chance) / (1 - STRAY_CHANCE))
         self._peak = np.log(chance / STRAY_CHANCE) - 0.5 * np.log(variance / STRAY_SD_DB**2) - self._missed
-        self._sharpness = 0.5 / variance
-        self._silence = PerChannels(self._hearing_nothing)
+        self._half_precision = 0.5 / variance
+        self._all_missed = PerChannels(self._log_all_missed)
 
     @classmethod
     def fit(cls, survey: Survey, params: ProbabilisticParams) -> Fit:
@@ -82,14 +82,14 @@ class Probabilistic(Method[ProbabilisticParams]):
         return rows, np.exp(scores[rows] - scores.max())
 
     def log_likelihoods(self, heard: Heard) -> Floats:
-        """Of each surveyed cell, but for a constant."""
-        columns = self._row, self.arrays["mean"], self._sharpness, self._peak
-        rows, mean, sharpness, peak = self._postings.pick(heard.ap, *columns)
+        """The log-likelihood of each surveyed cell, up to a constant."""
+        columns = self._row, self.arrays["mean"], self._half_precision, self._peak
+        rows, mean, half_precision, peak = self._postings.pick(heard.ap, *columns)
         levels = level_of(heard.rssi).repeat(self._postings.lengths[heard.ap])
-        gains = peak - sharpness * (levels - mean) ** 2 + 0.5 * ((levels - STRAY_LEVEL_DB) / STRAY_SD_DB) ** 2
-        scores: Floats = self._silence(heard.scanned) + np.bincount(rows, gains, len(self._where.xy))
+        gains = peak - half_precision * (levels - mean) ** 2 + 0.5 * ((levels - STRAY_LEVEL_DB) / STRAY_SD_DB) ** 2
+        scores: Floats = self._all_missed(heard.scanned) + np.bincount(rows, gains, len(self._where.xy))
         return scores
 
-    def _hearing_nothing(self, scanned: Mask | None) -> Floats:
+    def _log_all_missed(self, scanned: Mask | None) -> Floats:
         missed = self._missed if scanned is None else self._missed * scanned[self.arrays["ap"]]
         return np.bincount(self._row, missed, len(self._where.xy)).astype(np.float64)

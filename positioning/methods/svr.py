@@ -13,10 +13,10 @@ from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.dataset.heard import ApIndex, Heard
 from wifiloc.positioning.dataset.levels import Floats, level_of
 from wifiloc.positioning.methods.base import Arrays, Fit, Method, Params
-from wifiloc.positioning.methods.fingerprints import Completer, Fingerprints, smallest
+from wifiloc.positioning.methods.fingerprints import Fingerprints, Imputer, smallest
 from wifiloc.positioning.methods.kernels import Kernel, kernel_values
 from wifiloc.positioning.methods.nearest import SAME_SQUARED
-from wifiloc.positioning.methods.zones import Whereabouts, consensus
+from wifiloc.positioning.methods.zones import RowLocations, consensus
 from wifiloc.positioning.position import Position
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ ZONE_VOTERS = 5  # the nearest training scans choose the place and floor
 
 
 class SvrParams(Params):
-    """What is left as None is chosen on held-out cells."""
+    """Parameters left as None are chosen by cross-validation over cells."""
 
     kernel: Kernel = "rbf"
     c: Annotated[float, Meta(gt=0, le=1e4)] | None = None  # for coordinates scaled to a deviation of 1
@@ -45,8 +45,8 @@ class Svr(Method[SvrParams]):
     def __init__(self, arrays: Arrays, params: SvrParams, cells: Sequence[Cell], aps: ApIndex) -> None:
         super().__init__(arrays, params, cells, aps)
         self._rows = Fingerprints.unpack(arrays, len(aps))
-        self._complete = Completer(self._rows)
-        self._where = Whereabouts(arrays, cells)
+        self._impute = Imputer(self._rows)
+        self._where = RowLocations(arrays, cells)
         self._zones: dict[int, _Regressor] = {}
         for number, zone in enumerate(np.unique(self._where.zone).tolist()):
             self._zones[zone] = _Regressor(arrays, params, np.flatnonzero(self._where.zone == zone), number)
@@ -64,7 +64,7 @@ class Svr(Method[SvrParams]):
         return self._where.nearest(regressor.rows, np.minimum(np.maximum(xy, regressor.low), regressor.high))
 
     def regress(self, heard: Heard) -> tuple[int, Floats]:
-        squares = self._rows.squared_distances(*self._complete(heard.ap, level_of(heard.rssi), heard.scanned))
+        squares = self._rows.squared_distances(*self._impute(heard.ap, level_of(heard.rssi), heard.scanned))
         zone = int(self._where.zone[0])
         if len(self._zones) > 1:
             voters = smallest(squares, ZONE_VOTERS)
@@ -73,7 +73,7 @@ class Svr(Method[SvrParams]):
 
 
 class _Regressor:
-    """Of one zone. That of a cell without coordinates predicts NaN."""
+    """The regressors of one zone. In a cell without coordinates they predict NaN."""
 
     def __init__(self, arrays: Arrays, params: SvrParams, rows: NDArray[np.intp], number: int) -> None:
         self.rows = rows

@@ -20,7 +20,7 @@ from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.methods.base import Fit
 from wifiloc.positioning.methods.fingerprints import Fingerprints, squared_distance_matrix
 from wifiloc.positioning.methods.kernels import kernel_values
-from wifiloc.positioning.methods.zones import Whereabouts, zone_surveys
+from wifiloc.positioning.methods.zones import RowLocations, zone_surveys
 
 if TYPE_CHECKING:
     from wifiloc.positioning.methods.svr import SvrParams
@@ -31,8 +31,8 @@ FEWEST_SEARCH_CELLS = 8  # with fewer, a held-out cell is mostly an extrapolatio
 STEPS_PER_ROW = 50  # bounds the solver, which crawls on linear and sigmoid kernels with a large C
 LEAST_SPREAD_M = 0.1  # keeps the scaling finite where all scans are of one spot
 
-# The search walks each ladder from its middle for as long as the error falls.
-LADDERS = {
+# Coordinate descent: each parameter starts at its middle value, and moves for as long as the error falls.
+GRID = {
     "gamma": (0.008, 0.016, 0.03, 0.06, 0.12, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0),
     "c": (0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0),
     "epsilon": (0.03, 0.1, 0.3, 1.0, 3.0),
@@ -57,7 +57,7 @@ def fit_svr(survey: Survey, params: SvrParams) -> Fit:
         warnings.simplefilter("ignore", ConvergenceWarning)
         params = _search(max(zones, key=lambda zone: np.isfinite(zone.xy).sum()), params)
         fitted = [_fit_zone(zone, params) for zone in zones]
-    packed = [Fingerprints.pack(zone) | Whereabouts.pack(zone) for zone in zones]
+    packed = [Fingerprints.pack(zone) | RowLocations.pack(zone) for zone in zones]
     arrays = {name: np.concatenate([zone[name] for zone in packed]) for name in packed[0]}
     spreads = np.concatenate([zone.spreads for zone in fitted])
     arrays["weights"] = np.concatenate([zone.weights for zone in fitted]).astype(np.float32)
@@ -96,22 +96,22 @@ def _solve(gram: Floats, xy: Floats, params: SvrParams) -> tuple[Floats, Floats]
 
 
 def _search(zone: Survey, given: SvrParams) -> SvrParams:
-    free = [name for name in LADDERS if getattr(given, name) is None and (name, given.kernel) != ("gamma", "linear")]
-    rungs = {name: len(LADDERS[name]) // 2 for name in free}
+    free = [name for name in GRID if getattr(given, name) is None and (name, given.kernel) != ("gamma", "linear")]
+    indices = {name: len(GRID[name]) // 2 for name in free}
 
-    def at(rungs: dict[str, int]) -> SvrParams:
-        return replace(given, **{name: LADDERS[name][rung] for name, rung in rungs.items()})
+    def at(indices: dict[str, int]) -> SvrParams:
+        return replace(given, **{name: GRID[name][index] for name, index in indices.items()})
 
     zone = even_sample(zone, SEARCH_ROWS)
     cells, cell = np.unique(zone.cell, return_inverse=True)
     if len(cells) < FEWEST_SEARCH_CELLS:
-        return at(rungs)
+        return at(indices)
     fold = np.random.default_rng(0).permutation(len(cells))[cell] % SEARCH_FOLDS
     squares = _squares(zone)
 
     @cache
-    def error(**rungs: int) -> float:
-        params, total = at(rungs), 0.0
+    def error(**indices: int) -> float:
+        params, total = at(indices), 0.0
         gram = kernel_values(params.kernel, squares, squares.mean(axis=1), params.gamma or 1.0, params.degree)
         for held in (fold == number for number in range(SEARCH_FOLDS)):
             weights, intercept = _solve(gram[np.ix_(~held, ~held)], zone.xy[~held], params)
@@ -120,8 +120,8 @@ def _search(zone: Survey, given: SvrParams) -> SvrParams:
 
     for name in free + free[:-1]:  # γ and C trade against each other, so they get a second turn
         for step in (-1, 1):
-            while 0 <= rungs[name] + step < len(LADDERS[name]):
-                if error(**rungs | {name: rungs[name] + step}) >= error(**rungs):
+            while 0 <= indices[name] + step < len(GRID[name]):
+                if error(**indices | {name: indices[name] + step}) >= error(**indices):
                     break
-                rungs[name] += step
-    return at(rungs)
+                indices[name] += step
+    return at(indices)

@@ -1,4 +1,4 @@
-"""Zones: the parts of a site within which coordinates may be averaged or regressed."""
+"""From survey scans to a position. Coordinates are averaged or regressed only within a zone, such as a floor."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def consensus(estimates: Sequence[tuple[int, Floats]]) -> tuple[int, Floats]:
     return zone, np.mean([xy for own, xy in estimates if own == zone], axis=0)
 
 
-class Whereabouts:
+class RowLocations:
     """Where each row of a model was surveyed."""
 
     def __init__(self, arrays: Arrays, cells: Sequence[Cell]) -> None:

@@ -16,7 +16,7 @@ ROOM_TOUR_S = 20.0  # however quick the radio, walking round a room takes this l
 MOST_SCANS = 30
 
 
-class Enough:
+class StopRule:
     def __init__(self, cell: Cell) -> None:
         self._least = least_scans(cell)
         self._is_room = cell.x is None

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from wifiloc.positioning import Reading, Scan, WifilocError
 from wifiloc.positioning.cleaning import rule_class
-from wifiloc.positioning.cleaning.lognormal import Spread, scans_needed
+from wifiloc.positioning.cleaning.lognormal import LogNormalFit, scans_needed
 from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.model.pipeline import Pipeline
 from wifiloc.positioning.model.training import fit_model
@@ -94,7 +94,7 @@ def test_k_scans_become_the_mean_of_the_valid_readings_of_aps_in_range():
 def test_the_chance_of_a_valid_reading_is_that_of_the_log_normal():
     rssi = -np.random.default_rng(0).lognormal(math.log(60), 0.08, 20_000)
     pair = np.zeros(len(rssi), dtype=int)
-    spread = Spread.of(pair, rssi, 1.2)
+    spread = LogNormalFit.of(pair, rssi, 1.2)
     assert spread.expected[0] == pytest.approx(-rssi.mean(), abs=0.01)
     assert spread.chance_valid()[0] == pytest.approx(spread.valid(pair, rssi).mean(), abs=0.01)
 

@@ -4,11 +4,11 @@ import pytest
 
 from wifiloc.positioning import Position, WifilocError
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.dataset.scoring import Marker, accuracy_of
+from wifiloc.positioning.dataset.scoring import Grader, accuracy_of
 from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.evaluation.comparison import clearly_better, compare
 from wifiloc.positioning.evaluation.plan import plan_trials, plan_variants
-from wifiloc.positioning.evaluation.similarity import device_similarity, histogram, likeness
+from wifiloc.positioning.evaluation.similarity import device_similarity, histogram, match_histograms
 from wifiloc.positioning.evaluation.studies import Variant
 from wifiloc.positioning.model.recipe import Recipe
 from wifiloc.scanners.simulated import Building, Device
@@ -28,19 +28,19 @@ def run(survey, study, method="knn", **options):
 
 
 def test_figures_count_wrong_floors_places_and_missing_answers():
-    marker = Marker([A, B, UPSTAIRS, AWAY])
+    grader = Grader([A, B, UPSTAIRS, AWAY])
     answers = [A.fix(1, 0), B.fix().doubted("unsure"), UPSTAIRS.fix(0, 1), AWAY.fix(), Position(state="unknown")]
-    accuracy = accuracy_of([marker.mark(answer, A) for answer in answers])
+    accuracy = accuracy_of([grader.grade(answer, A) for answer in answers])
     assert (accuracy.mean_error, accuracy.median_error, accuracy.p90_error) == (2, 1, 3.4)
     assert (accuracy.within_3m, accuracy.right_cell, accuracy.right_room) == (0.4, 0.2, 0.2)
     assert (accuracy.right_floor, accuracy.right_place, accuracy.unknown) == (0.4, 0.6, 0.4)
 
 
 def test_at_an_unsurveyed_spot_the_nearest_cell_is_right():
-    marker, spot = Marker([A, B, UPSTAIRS]), Cell("", "new", 1, 0, 0, "porch")
-    marks = [marker.mark(cell.fix(), spot) for cell in (A, B, UPSTAIRS)]
-    assert [mark.cell for mark in marks] == [True, False, False]
-    assert marks[0].room is None  # no method could have named it
+    grader, spot = Grader([A, B, UPSTAIRS]), Cell("", "new", 1, 0, 0, "porch")
+    grades = [grader.grade(cell.fix(), spot) for cell in (A, B, UPSTAIRS)]
+    assert [grade.cell for grade in grades] == [True, False, False]
+    assert grades[0].room is None  # no method could have named it
 
 
 def test_a_random_split_flatters_and_says_so(survey):
@@ -88,9 +88,9 @@ def test_histogram_bins_are_the_best_three_clusters():
 
 def test_likeness_follows_the_papers_equations():
     one, other = ({"a"}, {"b", "c"}, {"d"}), ({"a", "b"}, {"c"}, {"d"})
-    assert likeness(one, one) == (1, 0)
-    assert likeness(one, other) == pytest.approx((2 / 3, 2 / 3 * math.sqrt(1 - (2 * math.sqrt(2) + 1) / 4)))
-    assert likeness(one, ({"x"}, {"y"}, {"z"})) == (0, 0)  # the flaw of equation 2
+    assert match_histograms(one, one) == (1, 0)
+    assert match_histograms(one, other) == pytest.approx((2 / 3, 2 / 3 * math.sqrt(1 - (2 * math.sqrt(2) + 1) / 4)))
+    assert match_histograms(one, ({"x"}, {"y"}, {"z"})) == (0, 0)  # the flaw of equation 2
 
 
 def test_devices_at_one_spot_overlap_more_than_two_spots_do(survey, building):
