@@ -7,13 +7,15 @@ from collections import Counter
 from wifiloc.positioning.model.summary import Expected
 from wifiloc.positioning.position import Guess, Position
 
+JOINERS = "\u200c\u200d"  # parts of emoji and of Persian words, which steer nothing
+
 
 def plain(text: object) -> str:
     """Text that cannot steer a terminal: escapes, line breaks and direction marks are spelled out."""
     string = str(text)
     if string.isprintable():
         return string
-    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in string)
+    return "".join(c if c.isprintable() or c in JOINERS else c.encode("unicode_escape").decode() for c in string)
 
 
 def count(number: int, noun: str) -> str:

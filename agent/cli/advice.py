@@ -10,23 +10,23 @@ from wifiloc.agent.cli.terminal import say
 if TYPE_CHECKING:
     from wifiloc.positioning.model.training import Trained
 
-SHOWN = 3  # of each kind; the report has them all
+SHOWN = 3  # of each kind; the report has more
 
 
 def show_advice(trained: Trained) -> None:
-    """Up to two lines, and none when all is well."""
-    from wifiloc.positioning.surveying.advice import advise
+    """Nothing when all is well."""
+    from wifiloc.positioning.model.confusions import confusions
 
-    advice = advise(trained.survey, trained.held_out)
-    if advice.confusions:
-        pairs = [
-            f"{one.cell.label} taken for {one.taken_for.label} ({one.share:.0%} of its scans)"
-            for one in advice.confusions
-        ]
+    summary = trained.model.summary
+    if pairs := [
+        f"{one.cell.label} taken for {one.taken_for.label} ({one.share:.0%} of its scans)"
+        for one in confusions(trained.survey, trained.held_out)
+    ]:
         say(f"Confused cells: {first_few(pairs)}.")
-    if advice.suggestions:
-        cells = [f"{one.cell.label} ({one.reason})" for one in advice.suggestions]
-        say(f"Surveying would help most at: {first_few(cells)}.")
+    for remark in summary.remarks:
+        say(remark)
+    if summary.marks:
+        say(f"Surveying would help most at: {'; '.join(f'{one.where} ({one.why})' for one in summary.marks[:SHOWN])}.")
 
 
 def first_few(names: Sequence[str]) -> str:

@@ -10,8 +10,10 @@ from statistics import fmean
 import numpy as np
 
 from wifiloc.agent.report.findings import Findings
+from wifiloc.agent.report.labels import RoomLabel, lettered, names_fit
 from wifiloc.agent.report.shades import round_up
 from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.model.summary import Suggestion
 from wifiloc.positioning.site.floorplans import PICTURE_TYPE, FloorPlan, Point
 
 WIDTH = 1000  # of every drawing; whole units are then finer than a pixel
@@ -23,14 +25,13 @@ LEAST_DOT, MOST_DOT = 12, 46
 DOT_SHARE = 0.62  # of the distance to the next cell, which leaves the walls visible
 SPACING_SAMPLE = 50  # cells
 LEAST_CLOSE_UP_DOTS = 28  # across, so that a close-up still shows where on the floor it is
-MOST_ROOM_NAMES = 24  # more would hide the map
 
 
 class Floor:
     def __init__(self, number: int, cells: list[Cell], picture: tuple[FloorPlan, bytes] | None) -> None:
         self.id = f"floor{number}"
         self.cells = cells
-        place, floor = cells[0].place, cells[0].floor
+        self._key = place, floor = cells[0].place, cells[0].floor
         self.title = ", ".join(part for part in (place, None if floor is None else f"floor {floor}") if part)
         spots = np.array([(cell.x, cell.y) for cell in cells], dtype=np.float64)
         outline = np.vstack([spots, *(picture[0].corners if picture else [])])
@@ -45,6 +46,8 @@ class Floor:
         self.ruler_m = round_up(WIDTH / 12 / self._zoom)
         self.ruler = round(self.ruler_m * self._zoom)
         self.picture = self._picture(*picture) if picture else None
+        self.labels = self._room_labels()
+        self.names_fit = names_fit(self.labels, WIDTH)
 
     def path(self, cells: Iterable[Cell]) -> str:
         """Lines of no length, which round caps turn into dots at a tenth of the bytes of circles."""
@@ -66,19 +69,28 @@ class Floor:
         corner = np.clip((low + high - size) / 2, 0, whole - size)
         return " ".join(f"{number:.0f}" for number in (*corner, *size))
 
-    @property
-    def room_names(self) -> list[tuple[str, int, int]]:
+    def position(self, x: int, y: int) -> str:
+        """The style that puts page text at this point of the drawing."""
+        return f"left:{x / self.width:.1%};top:{y / self.height:.1%}"
+
+    def marks(self, marks: Iterable[Suggestion]) -> list[tuple[int, str]]:
+        """The number and the position of each of those that are on this floor."""
+        return [
+            (number, self.position(*self._point((mark.x, mark.y))))
+            for number, mark in enumerate(marks, 1)
+            if mark.x is not None and mark.y is not None and (mark.place, mark.floor) == self._key
+        ]
+
+    def _room_labels(self) -> list[RoomLabel]:
         rooms = defaultdict(list)
         for cell, point in self.points.items():
             if cell.room:
                 rooms[cell.room].append(point)
-        if len(rooms) > MOST_ROOM_NAMES:
-            return []
-        # Above a room's top row, where the name hides none of its cells.
-        tops = {room: min(y for _, y in points) for room, points in rooms.items()}
-        return [
-            (room, round(fmean(x for x, y in rooms[room] if y < top + self.dot)), top) for room, top in tops.items()
-        ]
+        labels = []
+        for room, points in rooms.items():  # above its top row, where the name hides none of its cells
+            top = min(y for _, y in points)
+            labels.append((room, round(fmean(x for x, y in points if y < top + self.dot)), top - self.dot // 2))
+        return lettered(labels)
 
     def _point(self, spot: Point) -> tuple[int, int]:
         return (

@@ -18,9 +18,10 @@ from wifiloc.agent.report.shades import SHARE, SIGNAL, error_shades
 from wifiloc.agent.report.signals import Signal, signals
 from wifiloc.agent.text import count, plain
 from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.model.expected import why_no_estimate
 from wifiloc.positioning.site.folder import Site
 
-MOST_ADVICE = 12  # lines in each list; the worst come first
+MOST_CONFUSIONS = 12  # the worst come first
 MOST_CELL_ROWS = 400  # and cells that name themselves under the pointer; `wifiloc cells` lists any number
 MOST_ROOM_COLUMNS = 30
 
@@ -35,7 +36,8 @@ def render(site: Site, aps: Sequence[str] = ()) -> str:
     """`aps` are the BSSIDs or SSIDs to draw, if not the main ones."""
     findings = study(site)
     survey, trained, drawn = findings.survey, findings.trained, floors(findings)
-    held_out = findings.held_out
+    held_out, summary = findings.held_out, trained.model.summary if trained else None
+    expected = summary.expected if summary else None
     heard = signals(survey, aps) if survey else []
     errors = findings.cell_errors
     shades = error_shades(float(np.quantile(list(errors.values()), 0.9))) if errors else None
@@ -49,7 +51,10 @@ def render(site: Site, aps: Sequence[str] = ()) -> str:
             today=time.strftime("%Y-%m-%d"),
             findings=findings,
             survey=survey,
-            summary=trained.model.summary if trained else None,
+            summary=summary,
+            expected=expected,
+            no_estimate=survey and not findings.problem and why_no_estimate(survey, expected),
+            marks=summary.marks if summary else [],
             floors=drawn,
             states={one.cell: one.state for one in findings.coverage},
             state_counts=Counter(one.state for one in findings.coverage),
@@ -57,8 +62,8 @@ def render(site: Site, aps: Sequence[str] = ()) -> str:
             rooms=rooms,
             error_shades=shades,
             cell_shades={cell: shades.of(metres) for cell, metres in errors.items()} if shades else {},
-            cdf=Cdf(findings.errors[1]) if errors else None,
-            room_table=room_table(survey, held_out) if survey and held_out else None,
+            cdf=Cdf(findings.errors[1]) if len(findings.errors[1]) else None,
+            room_table=room_table(survey, held_out) if survey and held_out and expected else None,
             signals=heard,
             chosen_aps=bool(aps),
             signal_maps=list(_signal_maps(heard, drawn)),
@@ -94,5 +99,5 @@ def _templates() -> Environment:
     templates.filters["day"] = lambda seconds: time.strftime("%Y-%m-%d", time.localtime(seconds))
     templates.filters["percent"] = "{:.0%}".format
     templates.filters["metres"] = "{:.1f} m".format
-    templates.globals.update(SIGNAL=SIGNAL, SHARE=SHARE, MOST_ADVICE=MOST_ADVICE, MOST_CELL_ROWS=MOST_CELL_ROWS)
+    templates.globals.update(SIGNAL=SIGNAL, SHARE=SHARE, MOST_CONFUSIONS=MOST_CONFUSIONS, MOST_CELL_ROWS=MOST_CELL_ROWS)
     return templates

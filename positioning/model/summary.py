@@ -13,6 +13,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct, field
 
+from wifiloc.positioning.cell import Cell, point_text
 from wifiloc.positioning.cleaning import NONE
 from wifiloc.positioning.errors import NoModel
 from wifiloc.positioning.geo import Anchor
@@ -39,6 +40,24 @@ class Expected(Struct, omit_defaults=True, kw_only=True):
     right_floor: float | None = None
 
 
+class Suggestion(Struct, frozen=True):
+    """Where another visit would lower the error: a cell, or a gap between cells."""
+
+    place: str
+    floor: int | None
+    x: float | None
+    y: float | None
+    cell: str | None  # None in a gap
+    why: str
+
+    @property
+    def where(self) -> str:
+        if self.cell is not None:
+            return Cell(self.place, self.cell).label
+        floor = "" if self.floor is None else f" on floor {self.floor}"
+        return point_text(self.x or 0, self.y or 0) + floor + (f" of {self.place}" if self.place else "")
+
+
 class Summary(Struct, kw_only=True):
     format: int = MODEL_FORMAT
     id: str = ""  # names this training run, the same on every device that has a copy
@@ -56,6 +75,8 @@ class Summary(Struct, kw_only=True):
     expected: Expected | None = None
     ignored: dict[str, str] = field(default_factory=dict)
     anchors: dict[str, Anchor] = field(default_factory=dict)  # by place
+    marks: list[Suggestion] = []  # the best first
+    remarks: list[str] = []  # sentences on what surveying cannot mend, and on why there is no estimate
 
     def __post_init__(self) -> None:
         # It comes from fields that every format has. The date lets people see which of two models is newer.

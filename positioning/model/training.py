@@ -18,13 +18,15 @@ from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.dataset.trials import held_out_trials
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.methods.base import HeldOut
+from wifiloc.positioning.model.advice import advise
 from wifiloc.positioning.model.channel_plan import ap_worth
-from wifiloc.positioning.model.expected import expected_accuracy
+from wifiloc.positioning.model.expected import expected_accuracy, why_no_estimate
 from wifiloc.positioning.model.model import Catalogue, Model
 from wifiloc.positioning.model.pipeline import CLEANING_PREFIX
 from wifiloc.positioning.model.recipe import Recipe, recipe_of
 from wifiloc.positioning.model.summary import Summary
 from wifiloc.positioning.site.anchors import anchors_of
+from wifiloc.positioning.site.coverage import unsurveyed
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.keys import RECIPE_SETTING
 from wifiloc.positioning.site.store import Store
@@ -83,10 +85,15 @@ def fit_site(store: Store, recipe: Recipe | None = None) -> Trained:
     """The model that training would save now."""
     with store.reading():
         chosen, revision, current = recipe or recipe_of(store), store.revision, load_current(store)
-        anchors, site_id = anchors_of(store), store.id
+        anchors, site_id, planned = anchors_of(store), store.id, unsurveyed(store)
     trained = fit_model(current.survey, chosen.method, chosen.params, chosen.cleaning)
     trained.model.summary.site, trained.model.summary.revision = site_id, revision
     trained.model.summary.anchors = anchors
+    trained.model.summary.marks, remarks = advise(trained.survey, trained.held_out, planned)
+    trained.model.summary.remarks = [
+        *filter(None, [why_no_estimate(trained.survey, trained.model.summary.expected)]),
+        *remarks,
+    ]
     trained.model.summary.ignored |= current.set_aside
     return replace(trained, set_aside=len(current.set_aside), superseded=current.superseded)
 

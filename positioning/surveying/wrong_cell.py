@@ -9,16 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.dataset.subsets import group_ap_pairs
 from wifiloc.positioning.dataset.survey import Survey
+from wifiloc.positioning.model.confusions import are_apart
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site.store import Store
-from wifiloc.positioning.surveying.advice import are_apart
+from wifiloc.positioning.surveying.elsewhere import NEIGHBOUR_M
 
 # Unlikeness is the Sørensen distance, from 0 to 1, of levels above a floor raised to a power: loud APs count most.
 FLOOR_DBM, POWER = -105.0, 2.7
 # benchmarks/surveying.py measures what these give.
 DISTANT_M = 12.0
-NEIGHBOUR_M = 4.0  # a surveyed cell this close tells how the spot should sound
 TIMES_CLOSER = 1.75  # the distant cell must be this much more alike than any cell nearby,
 LEAST_LEAD = 0.1  # and by this much
 SAME_SPOT_UNLIKENESS = 0.12  # with no neighbour to go by, only a near copy of a distant cell is suspect
@@ -43,8 +44,7 @@ class Lookalikes:
             survey.cell.astype(np.int64) * sets + survey.channel_set, return_inverse=True, return_counts=True
         )
         self._cell, self._channel_set = np.divmod(groups, sets)
-        pairs, pair = np.unique(group[survey.reading_scan] * len(survey.aps) + survey.ap, return_inverse=True)
-        self._group, self._ap = np.divmod(pairs, len(survey.aps))
+        pair, self._group, self._ap = group_ap_pairs(survey, group)
         self._mean = np.bincount(pair, _loudness(survey.rssi)) / scans[self._group]
 
         others = [survey.cells[number] for number in self._cell.tolist()]

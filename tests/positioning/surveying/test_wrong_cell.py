@@ -1,52 +1,13 @@
-import numpy as np
 from msgspec.structs import replace
 
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.dataset.survey import Survey
-from wifiloc.positioning.methods.base import HeldOut
 from wifiloc.positioning.scan import Reading, Scan
 from wifiloc.positioning.site.intake import add_scans
 from wifiloc.positioning.site.store import Store
-from wifiloc.positioning.surveying.advice import advise
 from wifiloc.positioning.surveying.wrong_cell import Lookalikes, latest_scans
 from wifiloc.scanners.simulated import Device, Spot
 from wifiloc.scanners.simulated.building import BAND_2G
-
-
-def advice_for(cells, answers, scans=8, planned=()):
-    """Every scan of the n-th cell is taken for the cell `answers[n]`."""
-    survey = Survey.from_scans(
-        Scan(time=n, device=cell.name, cell=cell.name, x=cell.x, y=cell.y, floor=cell.floor, aps=[Reading("ap", -50)])
-        for cell in cells
-        for n in range(scans)
-    )
-    answer = np.array(answers)[survey.cell]
-    xy = np.array([(cell.x, cell.y) for cell in cells], dtype=float)[answer]
-    return advise(survey, HeldOut("all", False, np.arange(len(survey)), answer, xy), planned)
-
-
-def test_there_is_no_advice_when_only_neighbours_are_mixed_up():
-    assert advice_for([Cell("", str(x), x, 0) for x in (0, 2, 4)], [1, 0, 1]) == ([], [])
-
-
-def test_confused_rooms_are_named_once_and_both_suggested():
-    cells = [Cell("", name) for name in ("hall", "den", "bath")]
-    confusions, suggestions = advice_for(cells, [1, 0, 2])
-    assert confusions == [(cells[0], cells[1], 8, 1.0)]
-    assert [one.cell for one in suggestions] == cells[:2]
-
-
-def test_a_distant_answer_and_a_wrong_floor_are_confusions():
-    cells = [Cell("", str(n), x, 0, floor) for n, (x, floor) in enumerate([(0, 0), (2, 0), (30, 0), (0, 1)])]
-    confusions, suggestions = advice_for(cells, [0, 1, 0, 0])
-    assert {(one.cell.name, one.taken_for.name) for one in confusions} == {("2", "0"), ("3", "0")}
-    assert suggestions[0] == (cells[2], "30 m off")
-
-
-def test_unsurveyed_and_thin_cells_are_suggested_but_not_a_robots_spots():
-    cells, planned = [Cell("", "1", 0, 0), Cell("", "3,4", 3, 4)], Cell("", "2", 5, 5)
-    suggestions = advice_for(cells, [0, 1], scans=1, planned=[*cells, planned]).suggestions
-    assert suggestions == [(planned, "not surveyed yet"), (cells[0], "only 1 scan")]
 
 
 def lookalike(survey, cell, scans):
