@@ -5,6 +5,7 @@ from __future__ import annotations
 import secrets
 import socket
 from contextlib import suppress
+from importlib.resources import files
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import urlsplit
 
@@ -23,6 +24,12 @@ HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+# For a document that carries its own styles and pictures, and runs nothing.
+STYLED_ONLY = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'; sandbox"
+    )
+}
 
 
 def new_token() -> str:
@@ -34,6 +41,7 @@ def guard(token: str, host: str) -> Middleware:
     """`host` is the one that the user asked to listen on."""
     own_name = socket.gethostname().lower()
     names = {"localhost", host.lower(), own_name, f"{own_name}.local"}
+    old_address = (files(__package__) / "static/old-address.html").read_text("utf-8")
 
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -44,7 +52,7 @@ def guard(token: str, host: str) -> Middleware:
             raise web.HTTPForbidden(text="Other sites may not use this page.")
         given = request.rel_url.raw_path.removeprefix("/").partition("/")[0]
         if not (given.isascii() and secrets.compare_digest(given, token)):
-            raise web.HTTPForbidden(text="Open the whole address that `wifiloc web` printed. Each run has a new one.")
+            raise web.HTTPForbidden(text=old_address, content_type="text/html", headers=STYLED_ONLY)
         return await handler(request)
 
     return check

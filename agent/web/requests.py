@@ -5,19 +5,25 @@ from __future__ import annotations
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
+from wifiloc.agent.web.pictures import Picture
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.scan import Floor, Metres, Name, clean_label
-from wifiloc.positioning.site import floorplans
-from wifiloc.positioning.site.floorplans import FloorPlan
-from wifiloc.positioning.site.names import cell_to_survey, match_cell, place_for
+from wifiloc.positioning.scan import Floor, Name, clean_label
+from wifiloc.positioning.site import editing, floorplans, undo
+from wifiloc.positioning.site.floorplans import FloorPlan, Length, Pair, Pin, Placement
+from wifiloc.positioning.site.names import cell_to_survey, match_cell, place_for, spelled_as
 from wifiloc.positioning.site.store import Store
 
-Pair = tuple[Metres, Metres]  # pixels have the same bounds
+
+class Request(Struct, kw_only=True, forbid_unknown_fields=True):
+    def apply(self, store: Store) -> object:
+        """Runs inside one transaction. The page gets the result as JSON."""
+        raise NotImplementedError
 
 
-class OnFloor(Struct, kw_only=True, forbid_unknown_fields=True):
+class OnFloor(Request):
     place: Name = ""
     floor: Floor | None = None
 
@@ -25,56 +31,144 @@ class OnFloor(Struct, kw_only=True, forbid_unknown_fields=True):
         self.place = clean_label(self.place)
 
 
-class StartVisit(OnFloor):
+class OnCell(Request):
+    cell: Cell  # as the page last saw it
+
+    def apply(self, store: Store) -> Cell:
+        if self.cell not in store.cells().values():
+            raise WifilocError(f"cell {self.cell.label} was changed meanwhile: pick it again")
+        return self.cell
+
+
+class NewCell(OnFloor, kw_only=True):
     name: Name
     room: Name = ""
-    at: Pair | None = None  # only for a new cell
+    at: Pair | None = None
 
-    def cell(self, store: Store) -> Cell:
-        if not (name := clean_label(self.name)):
-            raise WifilocError("the cell needs a name")
-        cells = store.cells().values()
+    def apply(self, store: Store) -> Cell:
+        """A name that is taken means that cell only if it is at the same spot, as when a room is added twice."""
+        name, cells = _name(self.name), store.cells().values()
         known = match_cell(cells, name, place_for(cells, self.place))
-        if known and self.at and (known.x, known.y, known.floor) != (*self.at, self.floor):
-            raise WifilocError(f"there is already a cell {known.label} elsewhere: choose another name")
+        if known and (known.x, known.y, known.floor) != (*(self.at or (None, None)), self.floor):
+            thing = f"a room {known.label}" if known.x is None else f"a cell {known.label} on the map"
+            floor = "" if known.floor in (None, self.floor) else f" of floor {known.floor}"
+            raise WifilocError(f"there is already {thing}{floor}: choose another name")
         room = clean_label(self.room) or None
         return cell_to_survey(cells, name, place=self.place, at=self.at, floor=self.floor, room=room)
 
 
-class Undo(Struct, forbid_unknown_fields=True):
-    visit: Name
+class EditCell(OnCell):
+    name: Name
+    at: Pair | None
+    floor: Floor | None
+    room: Name
+    join: bool = False  # the user has agreed to join it to the cell that has the name
+    whole_room: bool = False  # the other cells of its room get the new room too
+
+    def apply(self, store: Store) -> Cell:
+        old, name = super().apply(store), _name(self.name)
+        others = [cell for cell in store.cells().values() if cell.place == old.place and cell != old]
+        new = Cell(old.place, name, *(self.at or (None, None)), self.floor, clean_label(self.room) or None)
+        if namesake := name != old.name and match_cell(others, name):
+            if not self.join:
+                raise WifilocError(f"there is already a cell {namesake.label}: choose another name")
+            editing.rename_cell(store, old, namesake)
+            return namesake
+        mates = [cell for cell in others if self.whole_room and (cell.floor, cell.room) == (old.floor, old.room)]
+        what = f"the change to cell {old.label}" if name == old.name else f"the renaming of cell {old.label} to {name}"
+        with undo.undoable(store, what):
+            editing.save_cells(
+                store, [replace(new, name=old.name), *(replace(one, room=new.room) for one in mates)], what
+            )
+            if name != old.name:
+                editing.rename_cell(store, replace(new, name=old.name), new)
+        return new
 
 
-class OnPicture(OnFloor):
+class RemoveCell(OnCell):
+    def apply(self, store: Store) -> Cell:
+        editing.remove_cells(store, [cell := super().apply(store)])
+        return cell
+
+
+class Undo(Request):
+    id: int
+    what: str
+
+    def apply(self, store: Store) -> None:
+        if (change := undo.last_change(store))[:2] != (self.id, self.what):
+            raise WifilocError(f"the last change is now {change.what}, so nothing was undone")
+        undo.undo(store, change)
+
+
+class AddFloor(OnFloor):
+    def apply(self, store: Store) -> OnFloor:
+        """The floor, with the site's spelling of its place. It is stored once it has a cell or a plan."""
+        places = [*(cell.place for cell in store.cells().values()), *(place for place, _ in floorplans.plans(store))]
+        return OnFloor(place=spelled_as(self.place, places), floor=self.floor)
+
+
+class NumberFloor(OnFloor, kw_only=True):
+    floor: Floor
+
+    def apply(self, store: Store) -> OnFloor:
+        floorplans.number_floor(store, self.place, self.floor)
+        return self
+
+
+class RemovePlan(OnFloor):
+    def apply(self, store: Store) -> None:
+        floorplans.remove_plan(store, self.place, self.floor)
+
+
+class OnPicture(OnFloor, kw_only=True):
     picture: Name  # the one that the pixels were tapped on
-    pixels: tuple[Pair, Pair]
 
-    def plan(self, store: Store) -> FloorPlan:
+    def stored_plan(self, store: Store) -> FloorPlan:
         plan = floorplans.plans(store).get((self.place, self.floor))
         if plan is None or plan.picture != self.picture:
             raise WifilocError("the floor plan has changed meanwhile: start again")
         return plan
 
 
-class SetScale(OnPicture):
-    metres: Annotated[float, Meta(gt=0)]
+class Rescale(OnPicture, kw_only=True):
+    length: Length
+
+    def apply(self, store: Store) -> None:
+        if not (placement := self.stored_plan(store).placement):
+            raise WifilocError("the floor plan is not placed yet")
+        floorplans.rescale(store, self.place, self.length.scale / placement.scale)
+
+
+class PlacePlan(OnPicture):
+    """By two pins, or by a length and at most one pin."""
+
+    length: Length | None = None
+    pins: Annotated[list[Pin], Meta(max_length=2)] = []
+    like: Placement | None = None  # of the plan that the pins' spots were tapped on
+    mirrored: bool | None = None  # None to go by that plan, or else by the cells
     move_cells: bool = False
 
-    def apply(self, store: Store) -> None:
-        with store.editing() if self.move_cells else store.writing(outdates_model=False):
-            old = self.plan(store)
-            new = old.measured(*self.pixels, self.metres)
-            on_plan = [cell for cell in store.cells().values() if (cell.place, cell.floor) == (old.place, old.floor)]
-            if old.placement and new.placement and any(cell.x is not None for cell in on_plan):
-                if not self.move_cells:
-                    raise WifilocError("a new scale moves this floor's cells: agree to that, or line the plan up")
-                floorplans.stretch_cells(store, old, new.placement.scale / old.placement.scale)
-            floorplans.save_plan(store, new)
+    def placed(self, store: Store, upload: Picture | None) -> FloorPlan:
+        plan = FloorPlan(self.place, self.floor, self.picture, *upload.size) if upload else self.stored_plan(store)
+        mirrored = self.like.mirrored if self.like and self.mirrored is None else self.mirrored
+        if self.length:
+            angle = self.like.angle if self.like else 0.0
+            return plan.measured(self.length, self.pins[0] if self.pins else None, angle, bool(mirrored))
+        if len(self.pins) < 2:
+            raise WifilocError("a plan is placed by two spots, or by a length")
+        one, other = self.pins
+        if mirrored is None:
+            staying = (cell for cell in store.cells().values() if not (self.move_cells and cell.floor == self.floor))
+            spots = [(c.x, c.y) for c in staying if c.place == self.place and c.x is not None and c.y is not None]
+            mirrored = plan.looks_mirrored(one, other, spots)
+        return plan.pinned(one, other, mirrored)
+
+    def save(self, store: Store, upload: Picture | None) -> None:
+        floorplans.save_plan(store, self.placed(store, upload), upload and upload.webp, move_cells=self.move_cells)
 
 
-class LineUp(OnPicture):
-    spots: tuple[Pair, Pair]
-
-    def apply(self, store: Store) -> None:
-        with store.writing(outdates_model=False):
-            floorplans.save_plan(store, self.plan(store).pinned(self.pixels, self.spots))
+def _name(typed: str) -> str:
+    if not (name := clean_label(typed)):
+        raise WifilocError("the cell needs a name")
+    return name

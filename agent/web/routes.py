@@ -6,6 +6,7 @@ import asyncio
 import mimetypes
 from collections.abc import Callable
 from contextlib import aclosing, suppress
+from functools import partial
 from importlib.resources import files
 from typing import TypeVar
 
@@ -14,10 +15,12 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from wifiloc.agent.web import access, requests, view
-from wifiloc.agent.web.pictures import MAX_UPLOAD_BYTES, reencode
+from wifiloc.agent.web.pictures import MAX_UPLOAD_BYTES
+from wifiloc.agent.web.processes import run_command
 from wifiloc.agent.web.state import Live
 from wifiloc.agent.web.surveyor import Surveyor
-from wifiloc.agent.web.training import Trainer, run_command
+from wifiloc.agent.web.training import Trainer
+from wifiloc.agent.web.uploads import Uploads
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.site import floorplans
 from wifiloc.positioning.site.folder import Site
@@ -28,7 +31,13 @@ T = TypeVar("T")
 MAX_REQUEST_BYTES = 16 << 10  # three names of the longest, however they are escaped
 MAX_PAGES = 64  # open at once; a link that dropped holds its place until the kernel gives up on it
 LOOK_S = 1.0  # between looks for changes that other commands made
-REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'; sandbox"
+EDITS: dict[str, type[requests.Request]] = {
+    "edit-cell": requests.EditCell,
+    "remove-cell": requests.RemoveCell,
+    "undo": requests.Undo,
+    "rescale": requests.Rescale,
+    "remove-plan": requests.RemovePlan,
+}
 
 
 class Routes:
@@ -37,8 +46,10 @@ class Routes:
         self._files = {file.name: file.read_bytes() for file in (files(__package__) / "static").iterdir()}
         self._stamp = view.stamp(site)
         self._view: tuple[object, bytes] = None, b""
-        self._viewing, self._decoding, self._reporting = asyncio.Lock(), asyncio.Lock(), asyncio.Lock()
-        self._framing = asyncio.Lock()  # a visit must not start with coordinates that a new scale is changing
+        self._uploads = Uploads()
+        self._added_floors: list[requests.OnFloor] = []
+        self._viewing, self._reporting = asyncio.Lock(), asyncio.Lock()
+        self._editing = asyncio.Lock()  # a visit must not start in a cell that an edit is changing
 
     def application(self, token: str, host: str) -> web.Application:
         app = web.Application(middlewares=[access.guard(token, host), _refusals], client_max_size=MAX_REQUEST_BYTES)
@@ -51,14 +62,16 @@ class Routes:
             ("GET", "pictures/{digest}", self._show_picture),
             ("GET", "{file:[^/]*}", self._show_file),
             ("POST", "next", self._next_cell),
-            ("POST", "visit", self._start_visit),
+            ("POST", "visit", partial(self._start_visit, requests.NewCell)),
+            ("POST", "revisit", partial(self._start_visit, requests.OnCell)),
             ("POST", "stop", self._stop_visit),
-            ("POST", "undo", self._undo_visit),
             ("POST", "train", self._train),
-            ("POST", "plan", self._add_plan),
-            ("POST", "remove-plan", self._remove_plan),
-            ("POST", "scale", self._set_scale),
-            ("POST", "line-up", self._line_up),
+            ("POST", "add-floor", self._add_floor),
+            ("POST", "number-floor", self._number_floor),
+            ("POST", "upload", self._upload),
+            ("POST", "try-plan", self._try_plan),
+            ("POST", "plan", self._save_plan),
+            *(("POST", path, partial(self._apply, kind)) for path, kind in EDITS.items()),
         ):
             app.router.add_route(method, f"/{token}/{path}", handler)
         return app
@@ -93,73 +106,89 @@ class Routes:
     async def _show_site(self, request: web.Request) -> web.StreamResponse:
         async with self._viewing:
             if self._view[0] != (now := (view.stamp(self._site), self._live.state.site)):
-                self._view = now, await asyncio.to_thread(view.view_json, self._site)
+                self._view = now, await asyncio.to_thread(view.view_json, self._site, self._added_floors)
         response = web.json_response(body=self._view[1])
         response.enable_compression()
         return response
 
     async def _show_picture(self, request: web.Request) -> web.StreamResponse:
-        if not (image := await self._with_store(lambda store: floorplans.picture(store, request.match_info["digest"]))):
+        upload = self._uploads.pictures.get(digest := request.match_info["digest"])
+        if not (image := upload.webp if upload else await self._with_store(partial(floorplans.picture, digest=digest))):
             raise web.HTTPNotFound
         return web.Response(body=image, content_type=floorplans.PICTURE_TYPE)
 
     async def _report(self, request: web.Request) -> web.StreamResponse:
         async with self._reporting:
-            html, _ = await run_command(self._site, "report")
-        return web.Response(body=html, content_type="text/html", headers={"Content-Security-Policy": REPORT_POLICY})
+            html = await run_command(self._site, "report")
+        return web.Response(body=html, content_type="text/html", headers=access.STYLED_ONLY)
 
     async def _next_cell(self, request: web.Request) -> web.StreamResponse:
         ask = await _read(request, requests.OnFloor)
-        cell = await self._with_store(lambda store: self._surveyor.next_cell(store, ask.place, ask.floor))
-        return web.json_response(cell and cell.name)
+        cell = await self._with_store(partial(self._surveyor.next_cell, place=ask.place, floor=ask.floor))
+        return _json(cell)
 
-    async def _start_visit(self, request: web.Request) -> web.StreamResponse:
-        ask = await _read(request, requests.StartVisit)
-        async with self._framing:
-            self._surveyor.start(await self._with_store(ask.cell, create=True))
-        return web.Response(status=204)
+    async def _start_visit(
+        self, kind: type[requests.NewCell | requests.OnCell], request: web.Request
+    ) -> web.StreamResponse:
+        ask = await _read(request, kind)
+        async with self._editing:
+            self._surveyor.start(await self._with_store(ask.apply, create=True))
+        return _json(None)
 
     async def _stop_visit(self, request: web.Request) -> web.StreamResponse:
         await self._surveyor.stop()
-        return self._changed()
-
-    async def _undo_visit(self, request: web.Request) -> web.StreamResponse:
-        await self._surveyor.undo((await _read(request, requests.Undo)).visit)
-        return self._changed()
+        return _json(None)
 
     async def _train(self, request: web.Request) -> web.StreamResponse:
         self._trainer.train(asked=True)
-        return self._changed()
+        return _json(None)
 
-    async def _add_plan(self, request: web.Request) -> web.StreamResponse:
-        ask = msgspec.convert(dict(request.query), requests.OnFloor, strict=False)
-        upload = await _body(request.clone(client_max_size=MAX_UPLOAD_BYTES))
-        async with self._decoding:
-            image, size = await asyncio.to_thread(reencode, upload)
-        await self._with_store(lambda store: floorplans.add_plan(store, ask.place, ask.floor, image, size), create=True)
-        return self._changed()
-
-    async def _remove_plan(self, request: web.Request) -> web.StreamResponse:
-        ask = await _read(request, requests.OnFloor)
-        await self._with_store(lambda store: floorplans.remove_plan(store, ask.place, ask.floor))
-        return self._changed()
-
-    async def _set_scale(self, request: web.Request) -> web.StreamResponse:
-        ask = await _read(request, requests.SetScale)
-        async with self._framing:
-            self._surveyor.refuse_if_busy()
-            await self._with_store(ask.apply)
-        if ask.move_cells:
-            self._trainer.train()
-        return self._changed()
-
-    async def _line_up(self, request: web.Request) -> web.StreamResponse:
-        await self._with_store((await _read(request, requests.LineUp)).apply)
-        return self._changed()
-
-    def _changed(self) -> web.Response:
+    async def _add_floor(self, request: web.Request) -> web.StreamResponse:
+        floor = await self._with_store((await _read(request, requests.AddFloor)).apply, create=True)
+        self._added_floors.append(floor)
         self._live.site_changed()
-        return web.Response(status=204)
+        return _json(floor)
+
+    async def _number_floor(self, request: web.Request) -> web.StreamResponse:
+        floor = await self._edit((await _read(request, requests.NumberFloor)).apply)
+        others = [one for one in self._added_floors if (one.place, one.floor) != (floor.place, None)]
+        self._added_floors = [*others, floor]
+        return _json(floor)
+
+    async def _upload(self, request: web.Request) -> web.StreamResponse:
+        page = msgspec.convert(request.query.get("page", 1), int, strict=False)
+        digest = await self._uploads.add(await _body(request.clone(client_max_size=MAX_UPLOAD_BYTES)), page)
+        picture = self._uploads.pictures[digest]
+        return _json({"picture": digest, "width": picture.size[0], "height": picture.size[1], "pages": picture.pages})
+
+    async def _try_plan(self, request: web.Request) -> web.StreamResponse:
+        ask = await _read(request, requests.PlacePlan)
+        upload = self._uploads.pictures.get(ask.picture)
+        return _json(await self._with_store(partial(ask.placed, upload=upload), create=True))
+
+    async def _save_plan(self, request: web.Request) -> web.StreamResponse:
+        ask = await _read(request, requests.PlacePlan)
+        return _json(await self._edit(partial(ask.save, upload=self._uploads.pictures.get(ask.picture))))
+
+    async def _apply(self, kind: type[requests.Request], request: web.Request) -> web.StreamResponse:
+        return _json(await self._edit((await _read(request, kind)).apply))
+
+    async def _edit(self, change: Callable[[Store], T]) -> T:
+        """Changes the survey in one transaction, and trains again if that has outdated the model."""
+
+        def edit(store: Store) -> tuple[T, bool]:
+            with store.writing(outdates_model=False):
+                revision = store.revision
+                return change(store), store.revision != revision
+
+        async with self._editing:
+            self._surveyor.refuse_if_busy()
+            result, outdated = await self._with_store(edit, create=True)
+        self._live.change(visit=None)
+        self._live.site_changed()
+        if outdated:
+            self._trainer.train()
+        return result
 
     async def _with_store(self, action: Callable[[Store], T], *, create: bool = False) -> T:
         def act() -> T:
@@ -167,6 +196,10 @@ class Routes:
                 return action(store)
 
         return await asyncio.to_thread(act)
+
+
+def _json(value: object) -> web.Response:
+    return web.json_response(body=msgspec.json.encode(value))
 
 
 async def _body(request: web.Request) -> bytes:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -16,10 +16,10 @@ from wifiloc.positioning.position import Position
 HEARTBEAT_S = 5.0  # link.js takes a longer silence for a dropped link
 
 
-class Visit(Struct, kw_only=True):
+class VisitProgress(Struct, kw_only=True):
     cell: Cell
     advice: str
-    state: Literal["scanning", "over", "undone"] = "scanning"
+    scanning: bool = True
     id: str | None = None  # once it has had a scan
     kept: int = 0
     target: int | None = None
@@ -30,7 +30,6 @@ class Visit(Struct, kw_only=True):
 
 class Training(Struct, kw_only=True):
     running: bool = False
-    lines: list[str] = []  # what `wifiloc train` said
     error: str | None = None
 
 
@@ -38,7 +37,7 @@ class State(Struct, kw_only=True):
     site: int = 0  # grows whenever the survey, a plan or the model may have changed
     position: Position | None = None
     notice: str | None = None  # about the source of scans
-    visit: Visit | None = None  # the latest
+    visit: VisitProgress | None = None  # the latest, until the page makes another change
     training: Training = msgspec.field(default_factory=Training)
 
 

@@ -12,13 +12,11 @@ from msgspec.structs import replace
 from wifiloc.agent.settings import Settings
 from wifiloc.agent.sources import Source, Wanted, open_source
 from wifiloc.agent.surveying.visit import Step, survey_cell
-from wifiloc.agent.web.state import Live, Visit
+from wifiloc.agent.web.state import Live, VisitProgress
 from wifiloc.agent.web.training import Trainer
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.scan import Scan
-from wifiloc.positioning.site import undo
-from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.surveying.route import cells_ahead, instruction
 
@@ -31,9 +29,10 @@ class Surveyor:
         self._sweeps: _Sweeps | None = None
 
     def next_cell(self, store: Store, place: str, floor: int | None) -> Cell | None:
-        """The one that `survey --next` would go to on this floor."""
-        on_floor = (cell for cell in store.cells().values() if (cell.place, cell.floor) == (place, floor))
-        return next(iter(cells_ahead(store, self._settings.device, on_floor)), None)
+        """The one that `survey --next` would go to in this place, but this floor is finished first."""
+        in_place = [cell for cell in store.cells().values() if cell.place == place]
+        ahead = cells_ahead(store, self._settings.device, in_place) if in_place else []
+        return min(ahead, key=lambda cell: cell.floor != floor, default=None)
 
     def refuse_if_busy(self) -> None:
         if self.task and (visit := self._live.state.visit):
@@ -41,7 +40,7 @@ class Surveyor:
 
     def start(self, cell: Cell) -> None:
         self.refuse_if_busy()
-        self._live.change(visit=Visit(cell=cell, advice=instruction(cell)))
+        self._live.change(visit=VisitProgress(cell=cell, advice=instruction(cell)))
         self._sweeps = _Sweeps()
         self.task = asyncio.create_task(self._visit(cell, self._sweeps))
 
@@ -50,17 +49,6 @@ class Surveyor:
         if self.task and self._sweeps:
             self._sweeps.end()
             await asyncio.shield(self.task)
-
-    async def undo(self, visit: str) -> None:
-        def take_back() -> None:
-            with Store.open(Site(self._settings.site)) as store:
-                undo.undo(store, undo.last_change(store, visit))
-
-        self.refuse_if_busy()
-        await asyncio.to_thread(take_back)
-        if self._live.state.visit and self._live.state.visit.id == visit:
-            self._update(state="undone")
-        self._trainer.train()
 
     async def _visit(self, cell: Cell, sweeps: _Sweeps) -> None:
         loop, error = asyncio.get_running_loop(), None
@@ -84,7 +72,7 @@ class Surveyor:
         finally:
             sweeps.end()
             self.task = None
-            self._update(state="over", error=error)
+            self._update(scanning=False, error=error)
             self._live.site_changed()
         if self._live.state.visit and self._live.state.visit.kept:
             self._trainer.train()

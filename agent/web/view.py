@@ -9,35 +9,59 @@ from msgspec import Struct
 
 from wifiloc.agent.text import describe_accuracy
 from wifiloc.agent.web.pictures import MAX_UPLOAD_BYTES
+from wifiloc.agent.web.requests import OnFloor
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.errors import NoModel, NoSurvey
+from wifiloc.positioning.errors import NoModel, NoSurvey, WifilocError
 from wifiloc.positioning.model.status import is_behind
 from wifiloc.positioning.model.summary import read_summary
-from wifiloc.positioning.site import floorplans
-from wifiloc.positioning.site.coverage import coverage, unfinished
+from wifiloc.positioning.site import floorplans, undo
+from wifiloc.positioning.site.coverage import coverage, unfinished, visits
 from wifiloc.positioning.site.floorplans import FloorPlan
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.store import Store
 
 
+class LastChange(Struct):
+    """What Undo would take back."""
+
+    id: int
+    what: str
+    visit: str | None
+    scans_since: bool
+    scans: int  # of its visit
+
+
 class View(Struct):
+    added_floors: list[OnFloor]  # on the page, in this run; they may have no cell or plan yet
     cells: list[tuple[Cell, int, str]] = []  # each with its number of scans and its state of coverage
     plans: list[FloorPlan] = []
-    accuracy: str | None = None
+    change: LastChange | None = None
+    trained: bool = False  # there is a model
     untrained: bool = False  # the survey has scans that the model has not seen
+    remarks: list[str] = []  # on the model's accuracy
+    advice: list[dict[str, object]] = []  # the model's numbered marks
     max_upload_bytes: int = MAX_UPLOAD_BYTES
 
 
-def view_json(site: Site) -> bytes:
-    view = View(untrained=is_behind(site))
+def view_json(site: Site, added_floors: list[OnFloor]) -> bytes:
+    view = View(added_floors, untrained=is_behind(site))
     with suppress(NoSurvey), Store.open(site) as store, store.reading():
         left = set(unfinished(store))  # so that the page's count agrees with its Next button
         view.cells = [(one.cell, one.scans, one.state if one.cell in left else "surveyed") for one in coverage(store)]
-        view.plans = list(floorplans.plans(store).values())
+        view.plans, view.change = list(floorplans.plans(store).values()), _last_change(store)
     with suppress(NoModel):
-        summary = read_summary(site.model_path)
-        view.accuracy = describe_accuracy(summary.expected) if summary.expected else None
+        summary, view.trained = read_summary(site.model_path), True
+        view.remarks = [f"Expect: {describe_accuracy(summary.expected)}."] if summary.expected else []
     return msgspec.json.encode(view)
+
+
+def _last_change(store: Store) -> LastChange | None:
+    try:
+        change = undo.last_change(store)
+    except WifilocError:
+        return None
+    scans = sum(one.scans for one in visits(store) if one.id == change.visit) if change.visit else 0
+    return LastChange(change.id, change.what, change.visit, change.scans_since, scans)
 
 
 def stamp(site: Site) -> list[tuple[int, int]]:

@@ -51,12 +51,10 @@ def drawn_plan(building):
 
 def load_plan(url, building):
     png, pixel = drawn_plan(building)
-    urlopen(f"{url}plan?floor=0", png).close()
-    with urlopen(f"{url}site") as answer:
-        picture = json.load(answer)["plans"][0]["picture"]
-    spots = [(0, 0), (building.width, building.depth)]
-    pins = {"floor": 0, "picture": picture, "pixels": [pixel(*spot) for spot in spots], "spots": spots}
-    urlopen(f"{url}line-up", json.dumps(pins).encode()).close()
+    with urlopen(f"{url}upload", png) as answer:
+        picture = json.load(answer)["picture"]
+    pins = [{"pixel": pixel(*spot), "spot": spot} for spot in ((0, 0), (building.width, building.depth))]
+    urlopen(f"{url}plan", json.dumps({"floor": 0, "picture": picture, "pins": pins}).encode()).close()
 
 
 def shot(page, **options):
@@ -74,7 +72,7 @@ def page_picture(browser, url):
     phone.tap("#zoom-in")
     phone.tap("#zoom-in")
     phone.tap("#where")
-    box = phone.locator("#core").bounding_box()
+    box = phone.locator(".core").bounding_box()
     phone.touchscreen.tap(box["x"] - 50, box["y"] - 50)
     phone.wait_for_timeout(300)
     shots, gap = [shot(laptop), shot(phone)], 30

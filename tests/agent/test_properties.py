@@ -77,11 +77,14 @@ def test_a_line_from_the_socket(chunk):
 @given(pixels=st.tuples(pairs, pairs), spots=st.tuples(pairs, pairs), metres=st.floats(0, exclude_min=True))
 def test_a_plan_placed_from_the_page_can_be_read_back(pixels, spots, metres):
     with Store.in_memory() as store:
-        on_picture = {"picture": floorplans.add_plan(store, "", None, b"p", (900, 900)).picture, "pixels": pixels}
-        for ask in (requests.LineUp(**on_picture, spots=spots), requests.SetScale(**on_picture, metres=metres)):
+        upload, pins = pictures.Picture(b"p", (900, 900)), list(map(floorplans.Pin, pixels, spots))
+        shown, length = floorplans.digest_of(upload.webp), floorplans.Length(pixels, metres)
+        for how in ({"pins": pins}, {"length": length, "pins": pins[:1]}):
             with suppress(WifilocError):
-                ask.apply(store)
-            assert is_finite(floorplans.plans(store)["", None].corners)
+                requests.PlacePlan(picture=shown, **how).save(store, upload)
+            with suppress(WifilocError):
+                requests.Rescale(picture=shown, length=length).apply(store)
+            assert all(is_finite(plan.corners) for plan in floorplans.plans(store).values())
 
 
 @pytest.mark.parametrize("kind", pictures.FORMATS)
@@ -92,4 +95,4 @@ def test_a_damaged_picture(kind, data):
     damaged = bytearray(file.getvalue())
     damaged[data.draw(st.integers(0, len(damaged) - 1))] = data.draw(st.integers(0, 255))
     with suppress(WifilocError):
-        assert max(pictures.reencode(bytes(damaged))[1]) <= pictures.KEPT_SIDE_PIXELS
+        assert max(pictures.reencode(bytes(damaged)).size) <= pictures.KEPT_SIDE_PIXELS

@@ -27,8 +27,12 @@ export function count(number, noun) {
   return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 }
 
+export function capital(text) {
+  return text[0].toUpperCase() + text.slice(1);
+}
+
 export function sentence(text) {
-  return text && text[0].toUpperCase() + text.slice(1) + (/[.?!…]$/.test(text) ? "" : ".");
+  return text && capital(text) + (/[.?!…]$/.test(text) ? "" : ".");
 }
 
 // Keeps a direction mark in a name from turning round the words beside it.

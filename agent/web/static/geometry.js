@@ -1,6 +1,7 @@
-// Spots in metres, and where a picture lies among them.
+// A "spot" is [x, y] in metres, a "pixel" is on a floor plan's picture, and a "point" is on the screen.
 
-const NOMINAL_WIDTH_M = 30; // of a picture that has no scale yet, nor cells to go by
+const NOMINAL_WIDTH_M = 30; // of a picture that has no scale yet
+const CHI_SQUARED_90 = 4.6; // the squared Mahalanobis distance that holds 90% of a plane Gaussian
 
 export function distance(a, b) {
   return Math.hypot(a[0] - b[0], a[1] - b[1]);
@@ -10,32 +11,46 @@ export function spotOf({ x, y }) {
   return [x, y];
 }
 
-export function nearest(cells, [x, y], within = Infinity) {
+// The nearest of some things that have x and y.
+export function nearest(things, [x, y], within = Infinity) {
   let best = null;
-  for (const cell of cells) {
-    const metres = Math.hypot(cell.x - x, cell.y - y);
-    if (metres < within) [best, within] = [cell, metres];
+  for (const thing of things) {
+    const metres = Math.hypot(thing.x - x, thing.y - y);
+    if (metres < within) [best, within] = [thing, metres];
   }
   return best;
 }
 
-// From a picture's pixels to spots.
-export function pictureMatrix({ plan, cells }) {
-  const { scale, x, y, angle } = plan.placement ?? under(cells, plan);
-  return new DOMMatrix().translate(x, y).rotate(angle).scale(scale, -scale);
+// From a plan's pixels to spots.
+export function pictureMatrix({ placement, width }) {
+  const { scale, x, y, angle, mirrored } = placement ?? { scale: NOMINAL_WIDTH_M / width, x: 0, y: 0, angle: 0 };
+  return new DOMMatrix()
+    .translate(x, y)
+    .rotate(angle)
+    .scale(scale, mirrored ? scale : -scale);
 }
 
-// Until it is placed, a picture lies under the cells, wherever their frame puts them.
-function under(cells, { width, height }) {
-  const [[left, right], [bottom, top]] = ["x", "y"].map((axis) =>
-    extent(cells.length ? cells.map((cell) => cell[axis]) : [0]),
-  );
-  const scale = Math.max((right - left) / width, (top - bottom) / height) || NOMINAL_WIDTH_M / width;
-  return { scale, x: (left + right - scale * width) / 2, y: (bottom + top + scale * height) / 2, angle: 0 };
+export function corners(plan) {
+  return [0, plan.width].flatMap((x) => [0, plan.height].map((y) => apply(pictureMatrix(plan), [x, y])));
+}
+
+export function pixelOf(plan, spot) {
+  return apply(pictureMatrix(plan).inverse(), spot);
 }
 
 export function apply(matrix, [x, y]) {
   return spotOf(matrix.transformPoint({ x, y }));
+}
+
+// The region that holds the true position 9 times in 10: its half axes in metres, and the longer one's angle from +x.
+export function ellipse({ covariance, radius = 0 }) {
+  if (!covariance) return { long: radius, short: radius, radians: 0 };
+  const [xx, xy, yy] = covariance;
+  const [mean, spread] = [(xx + yy) / 2, Math.hypot((xx - yy) / 2, xy)];
+  const [long, short] = [mean + spread, mean - spread].map((variance) =>
+    Math.sqrt(CHI_SQUARED_90 * Math.max(variance, 0)),
+  );
+  return { long, short, radians: Math.atan2(2 * xy, xx - yy) / 2 };
 }
 
 // The median distance to the next cell, from a sample.

@@ -18,7 +18,7 @@ export async function call(method, path, body) {
     throw new Error("No answer from wifiloc. Try again when the link is back.");
   }
   if (!response.ok) throw Object.assign(new Error(await response.text()), { status: response.status });
-  return response.status === 204 ? null : response.json();
+  return response.json();
 }
 
 // Gives `onLive` the server's whole live state at each change, and `onLost` the reason when the link is down.
@@ -42,7 +42,7 @@ export function follow(onLive, onLost) {
     onLost(
       refused
         ? "wifiloc refused this page. If it was restarted, open the new address that it printed."
-        : "Reconnecting… A survey under way carries on meanwhile.",
+        : "wifiloc does not answer: either the link is down, or it has stopped. Reconnecting…",
     );
     after(RETRY_MS, open);
   }

@@ -1,7 +1,10 @@
-// The state in words: all of the page but the map.
+// The state in words: the header, the sheet between tasks, the menu and the list of rooms.
 
-import { $, count, element, fill, isolated, sentence, tell } from "./dom.js";
-import { cellOf, fix, floorKey, floors, onFloor, plan, rooms, state, visiting } from "./state.js";
+import { $, count, element, fill, sentence, tell } from "./dom.js";
+import { floorToStackOn } from "./plans.js";
+import { advice, cellOf, fix, floorKey, floors, floorsOfPlace, plan, rooms, unplaced } from "./state.js";
+import { state, visiting } from "./state.js";
+import { cellName, coordinates, facts, floorName, floorTitle, scansOf } from "./words.js";
 
 const STATES = {
   unknown: "Not sure where",
@@ -10,158 +13,139 @@ const STATES = {
   stale: "Waiting for a scan",
 };
 const SPOT_NAME = /^-?[\d.]+,-?[\d.]+(@-?\d+)?$/; // of a cell that was named for its coordinates
-const ALIGN_STEPS = [
-  "Tap a cell whose spot you can find on the plan.",
-  "Now tap where that cell really is on the plan.",
-  "Tap a second cell, far from the first.",
-  "Now tap where that one really is.",
-];
 
-export function showSheet() {
-  showPosition();
+export function showHeader() {
+  const here = fix();
+  const position = state.lost ? null : state.live?.position;
   tell("offline", state.lost);
   tell("error", sentence(state.error));
-  if (!state.site || !state.live) return;
+  $("lamp").classList.toggle("on", Boolean(here));
+  if (!here) {
+    tell("where-name", state.lost ? "Not connected" : STATES[position?.state ?? "stale"]);
+    $("where-detail").textContent = position?.state === "no-model" ? whyNoModel() : (position?.reason ?? "");
+    return;
+  }
+  const unnamed = here.x !== undefined && SPOT_NAME.test(here.cell);
+  tell("where-name", here.room ?? (unnamed ? `At ${coordinates([here.x, here.y])}` : `Cell ${here.cell}`));
+  $("where-detail").textContent = facts(
+    here.radius !== undefined && `within ${here.radius.toFixed(1)} m`,
+    here.confidence !== undefined && `${Math.round(100 * here.confidence)}% sure`,
+    (here.place || (here.floor !== undefined && state.site && floors().length > 1)) && floorName(here),
+  );
+}
+
+// The daemon's own reason names commands, and lags behind the training.
+function whyNoModel() {
+  if (!state.site) return "";
+  if (visiting()) return "The model is trained after this visit";
+  if (state.live.training.running) return "Training the model…";
+  if (state.site.untrained) return "Press Train to make the model";
+  return state.site.trained ? "Waiting for the model to load" : "Survey a few spots first";
+}
+
+export const views = {
+  idle() {
+    const onMap = state.tab === "map";
+    const cells = onMap ? state.cells : rooms();
+    const blank = onMap && !plan() && !cells.length;
+    const step = onMap ? "Tap where you stand" : `${cells.length ? "Tap" : "Add"} the room you are in`;
+    const needsPlacing = onMap && unplaced();
+    tell("hint", state.uploading ? "Loading the plan…" : needsPlacing ? "The plan is not placed yet" : step);
+    tell("coverage", coverage(cells, onMap, blank));
+    const kinds = new Set([...cells.map((cell) => cell.coverage), ...advice().map(() => "advised")]);
+    for (const item of $("legend").children) item.hidden = !kinds.has(item.className);
+    $("legend").hidden = [...kinds].every((kind) => kind === "surveyed");
+    $("unnumbered").hidden = state.floor.floor !== null || floorsOfPlace().length < 2;
+    $("first-plan").hidden = !blank;
+    $("place-plan").hidden = !needsPlacing;
+    const left = state.site.cells.some((cell) => cell.place === state.floor.place && cell.coverage !== "surveyed");
+    tell("next", left && !needsPlacing && `Next ${onMap ? "cell" : "room"} to survey`);
+    showLastChange();
+  },
+
+  visiting() {
+    const { cell, advice: instruction, kept, target, aps } = visiting();
+    const progress = target ? `${kept} of ${count(target, "scan")} · ${count(aps, "AP")} heard` : "Scanning…";
+    const unknown = "The scans so far are saved. The visit goes on only if wifiloc still runs.";
+    tell("visit-title", `${state.lost ? "Last seen surveying" : "Surveying"} ${cellName(cellOf(cell))}`);
+    tell("visit-advice", state.lost ? unknown : instruction);
+    $("visit-progress").value = target ? kept / target : 0;
+    tell("visit-count", progress);
+    showNotes("visit-notes", visiting());
+  },
+};
+
+function coverage(cells, onMap, blank) {
+  if (blank) return "Use the grid as it is, or load a floor plan. If knowing the room is enough, choose Rooms.";
+  if (!cells.length) return onMap ? "Nothing is surveyed here yet." : "Rooms need no map. There are none yet.";
+  const [done, thin] = ["surveyed", "thin"].map((kind) => cells.filter((cell) => cell.coverage === kind).length);
+  const surveyed = `${done.toLocaleString("en")} of ${count(cells.length, onMap ? "cell" : "room")} surveyed`;
+  return facts(surveyed, thin && `${thin.toLocaleString("en")} ${thin === 1 ? "needs" : "need"} more`);
+}
+
+// It is read from the survey, so it holds whoever made the change.
+function showLastChange() {
+  const [{ change }, { visit }] = [state.site, state];
+  const justMade = Boolean(visit?.id) && visit.id === change?.visit;
+  tell("told", state.told);
+  $("outcome").hidden = !change;
+  if (justMade) tell("outcome-text", `Kept ${count(change.scans, "scan")} in ${cellName(cellOf(visit.cell))}`);
+  else tell("outcome-text", change && `Last change: ${change.what}`);
+  const empty = visit && !visit.kept && `No scans were kept in ${cellName(cellOf(visit.cell))}.`;
+  showNotes("outcome-notes", justMade || empty ? visit : { warnings: [] }, empty);
+}
+
+function showNotes(id, { warnings, error }, first) {
+  const notes = [[first, "warning"], ...warnings.map((text) => [text, "warning"]), [sentence(error), "error"]];
+  fill(
+    id,
+    notes.filter(([text]) => text),
+    ([text, kind]) => element("p", text, `note ${kind}`),
+  );
+}
+
+// All that is there whatever the task.
+export function showSurroundings() {
   const { position, notice } = state.live;
   // A visit gives its own warning of a missing radio.
-  tell("notice", position?.state === "no-radio" && !visiting() ? sentence(position.reason) : notice);
-  const shown = visiting() ? "visiting" : (state.task?.kind ?? "idle");
-  for (const [id, show] of Object.entries({ idle, picked, visiting: progress, measuring, aligning })) {
-    $(id).hidden = id !== shown;
-    if (id === shown) show(state.task);
-  }
-  for (const button of document.querySelectorAll("aside .primary, #undo, #stop, #train"))
-    button.disabled = state.waiting;
+  tell("notice", !state.lost && (position?.state === "no-radio" && !visiting() ? sentence(position.reason) : notice));
   showControls();
   showRooms();
   showModel();
 }
 
-function showPosition() {
-  const here = fix();
-  const position = state.lost ? null : state.live?.position;
-  $("lamp").classList.toggle("on", Boolean(here));
-  if (!here) {
-    const surveyed = state.site?.cells.some((cell) => cell.scans);
-    const reason = position?.state === "no-model" && !surveyed ? "Survey a few spots first" : position?.reason;
-    tell("where-name", state.lost ? "Not connected" : STATES[position?.state ?? "stale"]);
-    $("where-detail").textContent = reason ?? "";
-    return;
-  }
-  const unnamed = here.x !== undefined && SPOT_NAME.test(here.cell);
-  tell("where-name", here.room ?? (unnamed ? `At ${coordinates([here.x, here.y])}` : `Cell ${here.cell}`));
-  $("where-detail").textContent = [
-    here.radius !== undefined && `within ${here.radius.toFixed(1)} m`,
-    here.confidence !== undefined && `${Math.round(100 * here.confidence)}% sure`,
-    (here.place || (here.floor !== undefined && state.site && floors().length > 1)) && floorName(here),
-  ]
-    .filter(Boolean)
-    .join(" · ");
-}
-
-function idle() {
-  const onMap = state.tab === "map";
-  const cells = onMap ? state.cells : rooms();
-  const done = cells.filter((cell) => cell.scans).length;
-  const unscaled = onMap && plan() && !plan().placement;
-  const blank = onMap && !plan() && !cells.length;
-  const step = onMap ? "Tap where you stand" : `${cells.length ? "Tap" : "Add"} the room you are in`;
-  tell("hint", state.uploading ? "Loading the plan…" : unscaled ? "The plan needs a scale" : step);
-  tell(
-    "coverage",
-    cells.length
-      ? `${done.toLocaleString("en")} of ${count(cells.length, onMap ? "cell" : "room")} surveyed`
-      : blank
-        ? "Use the grid as it is, or load a floor plan. If knowing the room is enough, choose Rooms."
-        : onMap
-          ? "Nothing is surveyed here yet."
-          : "This tab lists rooms without coordinates. There are none yet.",
-  );
-  $("legend").hidden = !onMap || cells.every((cell) => cell.coverage === "surveyed");
-  $("first-plan").hidden = !blank;
-  tell(
-    "next",
-    unscaled ? "Place the plan" : cells.some((cell) => !cell.scans && onFloor(cell)) && "Next unsurveyed cell",
-  );
-
-  const { visit } = state.live;
-  $("outcome").hidden = !visit;
-  if (!visit) return;
-  const name = isolated(cellName(cellOf(visit.cell)));
-  const kept = visit.kept ? `Kept ${count(visit.kept, "scan")} in ${name}` : `No scans kept in ${name}`;
-  tell("outcome-text", visit.state === "undone" ? `Undid the visit to ${name}` : kept);
-  $("undo").hidden = visit.state === "undone" || !visit.kept;
-  showNotes("outcome-notes", visit);
-}
-
-function picked({ cell, spot }) {
-  tell("picked-title", cell ? cellName(cell, "Cell") : spot ? "A new cell" : "A new room");
-  const facts = [cell?.room && isolated(cell.room), spot && `at ${coordinates(spot)}`];
-  tell("picked-detail", [...facts, cell && scansOf(cell)].filter(Boolean).join(" · "));
-  $("new-cell").hidden = $("cell-name").disabled = Boolean(cell);
-  $("room-field").hidden = !spot;
-  fill("room-names", [...new Set(state.cells.map((one) => one.room).filter(Boolean))], (room) => new Option(room));
-}
-
-function progress() {
-  const visit = visiting();
-  tell("visit-title", `Surveying ${isolated(cellName(cellOf(visit.cell)))}`);
-  tell("visit-advice", visit.advice);
-  $("visit-progress").value = visit.target ? visit.kept / visit.target : 0;
-  tell(
-    "visit-count",
-    visit.target ? `${visit.kept} of ${count(visit.target, "scan")} · ${count(visit.aps, "AP")} heard` : "Scanning…",
-  );
-  showNotes("visit-notes", visit);
-}
-
-function measuring({ marks }) {
-  const steps = ["Tap one end of something whose length you know, such as a long wall.", "Now tap its other end.", ""];
-  tell("measure-step", steps[marks.length]);
-  $("measure-fields").hidden = $("set-scale").hidden = marks.length < 2;
-  const moves = Boolean(marks.length === 2 && plan()?.placement && state.cells.length);
-  $("stretch").hidden = !moves;
-  $("stretch-cells").required = moves;
-  tell(
-    "stretch-text",
-    `Change the coordinates of ${count(state.cells.length, "cell")} too, so that they stay where they are on the plan. ` +
-      "If their coordinates are right, cancel and line the plan up instead.",
-  );
-}
-
-function aligning({ marks }) {
-  tell("align-step", ALIGN_STEPS[marks.length] ?? "Lining up…");
-}
-
-function showNotes(id, { warnings, error, state: stage }) {
-  const notes = [...warnings.map((text) => [text, "warning"]), ...(error ? [[sentence(error), "error"]] : [])];
-  fill(id, stage === "undone" ? [] : notes, ([text, kind]) => element("p", text, `note ${kind}`));
-}
-
 function showControls() {
   for (const tab of ["map", "rooms"]) {
     $(tab).hidden = state.tab !== tab;
-    $(`show-${tab}`).setAttribute("aria-pressed", state.tab === tab);
+    $(`show-${tab}`).ariaPressed = state.tab === tab;
   }
   const choices = floors();
-  fill("floor", choices, (floor) => new Option(capital(floorName(floor)), floorKey(floor)));
+  fill("floor", choices, (floor) => new Option(floorTitle(floor), floorKey(floor)));
   $("floor").hidden = choices.length < 2;
   if ($("floor").value !== floorKey(state.floor)) $("floor").value = floorKey(state.floor);
+}
+
+export function showMenu() {
+  const placed = plan() && !unplaced();
+  const below = placed && floorToStackOn();
   $("remove-plan").hidden = !plan();
-  $("align").hidden = !plan() || state.cells.length < 2;
-  // A scale alone would leave the cells on the wrong spots of a new picture.
-  $("measure").hidden = !plan() || (!plan().placement && !$("align").hidden);
+  $("measure").hidden = !placed;
+  $("align").hidden = !placed || !state.cells.length;
+  tell("stack", below && `Line this floor up with ${floorName(below.floor)}`);
+  $("number-floor").hidden = state.floor.floor !== null;
   $("report").hidden = !state.site.cells.length;
 }
 
 function showRooms() {
   const here = fix();
   const chosen = visiting() ? cellOf(visiting().cell) : state.task?.cell;
-  fill("room-list", rooms(), (room) => {
-    const button = element("button", "");
-    const floor = room.floor === null ? "" : ` · floor ${room.floor}`;
+  const ranks = new Map(advice("rooms").map((mark) => [mark.cell, mark.number]));
+  const listed = rooms().map((room) => ({ ...room, rank: ranks.get(room.name) }));
+  fill("room-list", listed, (room) => {
+    const [button, name] = [element("button", ""), element("span", room.name)];
+    if (room.rank) name.append(element("span", room.rank, "rank"));
     button.value = room.name;
-    button.append(element("span", room.name), element("small", scansOf(room) + floor, room.coverage));
+    button.append(name, element("small", facts(scansOf(room), room.floor !== null && `floor ${room.floor}`), room.coverage));
     return button;
   });
   for (const button of $("room-list").children) {
@@ -172,34 +156,13 @@ function showRooms() {
 }
 
 function showModel() {
-  const { running, lines, error } = state.live.training;
-  const { accuracy, untrained } = state.site;
+  const { running, error } = state.live.training;
+  const { remarks, untrained } = state.site;
   const outdated = untrained && (error ? `Not trained. ${sentence(error)}` : "The model lacks the latest changes.");
-  const quiet = Boolean(state.task || visiting());
+  const quiet = Boolean(state.task || visiting() || state.lost);
   $("model").parentElement.hidden = quiet || !(running || outdated);
   tell("model", running ? "Training…" : outdated);
   $("train").hidden = running || !untrained;
-  const advice = lines.length || !accuracy ? lines : [`Expect: ${accuracy}.`];
-  $("advice").hidden = quiet || running || !advice.length;
-  fill("advice-lines", advice, (line) => element("p", line));
-}
-
-function coordinates(spot) {
-  return `${spot.map((metres) => metres.toFixed(1)).join(", ")} m`;
-}
-
-function cellName({ name, x }, word = "cell") {
-  return x === null ? name : `${word}\u00a0${name}`;
-}
-
-function scansOf({ scans }) {
-  return scans ? count(scans, "scan") : "not surveyed";
-}
-
-function floorName({ place, floor }) {
-  return [place && isolated(place), (floor ?? null) !== null && `floor ${floor}`].filter(Boolean).join(", ") || "main";
-}
-
-function capital(text) {
-  return text.replace(/^(floor|main)\b/, (word) => word[0].toUpperCase() + word.slice(1));
+  $("advice").hidden = quiet || running || !remarks.length;
+  fill("advice-lines", remarks, (line) => element("p", line));
 }

@@ -111,8 +111,9 @@ def test_strangers_text_stays_text(site, building):
 def test_y_points_up_and_a_plan_lies_under_its_cells(site):
     with Store.open(site, create=True) as store:
         save_cells(store, cells := [Cell("", "low", 0, 0), Cell("", "high", 10, 20)], "a plan")
-        plan = floorplans.add_plan(store, "", None, b"picture", (400, 300))
-        floorplans.save_plan(store, plan.pinned(pixels := ((50, 40), (350, 200)), ((0, 0), (10, 20))))
+        plan = floorplans.FloorPlan("", None, floorplans.digest_of(b"picture"), 400, 300)
+        pins = map(floorplans.Pin, pixels := ((50, 40), (350, 200)), ((0, 0), (10, 20)))
+        floorplans.save_plan(store, plan.pinned(*pins), b"picture")
     (floor,) = floors(study(site))
     assert floor.points[cells[1]][1] < floor.points[cells[0]][1]
     matrix = np.array(floor.picture["transform"][7:-1].split(), dtype=float).reshape(3, 2)

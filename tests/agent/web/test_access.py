@@ -26,7 +26,9 @@ def test_only_the_token_this_device_and_the_page_itself_get_in(server, site):
 
     for path in ("", "/", "site", "missing"):
         headers = server.ask(path).headers
-        assert "default-src 'none'; script-src 'self';" in headers["Content-Security-Policy"]
+        policy = headers["Content-Security-Policy"]
+        assert policy.startswith("default-src 'none';")
+        assert "script-src" not in policy if path == "/" else "script-src 'self';" in policy
         assert (headers["Referrer-Policy"], headers["Cache-Control"]) == ("no-referrer", "no-store")
     assert server.ask("../routes.py").status == 404
 
@@ -41,16 +43,17 @@ def test_bad_requests_get_one_line_and_leave_no_trace_of_the_token(server):
         ("visit", {"name": " "}),
         ("visit", {"name": "a" * 257}),
         ("visit", {"name": "a", "floor": 1.5}),
-        ("undo", {"visit": "none"}),
-        ("scale", {"picture": "none", "pixels": pixels, "metres": 5}),
-        ("plan?floor=x", b"x"),
-        ("plan", b""),
+        ("undo", {"id": 1, "what": "none"}),
+        ("rescale", {"picture": "none", "length": {"pixels": pixels, "metres": 5}}),
+        ("plan", {"picture": "none"}),
+        ("upload?page=x", b"x"),
+        ("upload", b""),
     ):
         answer = server.ask(path, body)
         assert (answer.status, len(answer.body.splitlines())) == (400, 1), (path, body)
     assert server.ask("visit", b" " * 20_000).status == 413
     assert server.ask("visit", iter([b" " * 20_000])).status == 413  # with no length given
-    assert server.ask("plan", b"", **{"Content-Length": str(MAX_UPLOAD_BYTES + 1)}).status == 413
+    assert server.ask("upload", b"", **{"Content-Length": str(MAX_UPLOAD_BYTES + 1)}).status == 413
     with socket.create_connection(("127.0.0.1", server.port)) as raw:
         raw.sendall(f"GET /{server.token}/ \x01 nonsense\r\n\r\n".encode())
         assert b" 400 " in raw.recv(100)

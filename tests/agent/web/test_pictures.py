@@ -1,20 +1,22 @@
 import io
 import random
 import struct
+import subprocess
+import sys
 import zlib
 from contextlib import suppress
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageChops
 
 from wifiloc.agent.web.pictures import FORMATS, KEPT_SIDE_PIXELS, reencode
 from wifiloc.positioning.errors import WifilocError
 
 
-def decoded(upload):
-    image, size = reencode(upload)
-    opened = Image.open(io.BytesIO(image))
-    assert (opened.format, opened.size) == ("WEBP", size)
+def decoded(upload, page=1):
+    kept = reencode(upload, page)
+    opened = Image.open(io.BytesIO(kept.webp))
+    assert (opened.format, opened.size) == ("WEBP", kept.size)
     return opened
 
 
@@ -40,7 +42,7 @@ def test_a_photo_is_turned_upright_and_loses_its_metadata(picture):
     upload = picture((40, 20), "JPEG", exif=exif) + b"<script>"
     assert decoded(upload).size == (20, 40)
     assert not decoded(upload).getexif()
-    assert b"<script>" not in reencode(upload)[0]
+    assert b"<script>" not in reencode(upload).webp
 
 
 def test_a_large_plan_shrinks_and_keeps_its_thin_walls():
@@ -58,6 +60,45 @@ def test_too_many_pixels_are_refused_from_the_header(picture, side):
     header = b"IHDR" + struct.pack(">II", side, side) + png[24:29]
     with pytest.raises(WifilocError, match="million pixels"):
         reencode(png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:])
+
+
+@pytest.mark.parametrize("size", [(60_000, 1), (1, 400)])
+def test_a_strip_is_refused(picture, size):
+    with pytest.raises(WifilocError, match="too thin for a floor plan"):
+        reencode(picture(size, mode="L"))
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "LA"])
+def test_a_png_that_is_decoded_in_bands_has_the_same_pixels(mode):
+    image = Image.effect_mandelbrot((300, 700), (-2, -1.5, 1, 1.5), 50).convert(mode)
+    image.save(png := io.BytesIO(), "PNG")
+    image.convert("RGB").save(bmp := io.BytesIO(), "BMP")
+    assert ImageChops.difference(decoded(png.getvalue()), decoded(bmp.getvalue())).getbbox() is None
+
+
+def test_the_largest_png_takes_under_200_mb():
+    def chunk(kind, data):
+        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+    side, packer = 7990, zlib.compressobj(1)
+    rows = b"".join(packer.compress(b"\0" + b"\xff" * 4 * side) for _ in range(side)) + packer.flush()
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", side, side, 8, 6, 0, 0, 0))
+    png = b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", rows) + chunk(b"IEND", b"")
+    program = "from wifiloc.agent.web.pictures import main; main(); exit(open('/proc/self/status').read())"
+    done = subprocess.run([sys.executable, "-c", program, "1"], input=png, capture_output=True)
+    assert b"WEBP" in done.stdout
+    assert int(done.stderr.partition(b"VmHWM:")[2].split()[0]) < 200_000
+
+
+def test_each_page_of_a_pdf_is_drawn_at_full_size():
+    pages = [Image.new("L", (400, 200), 0), Image.new("L", (100, 200), 200)]
+    pages[0].save(pdf := io.BytesIO(), "PDF", save_all=True, append_images=pages[1:])
+    assert reencode(pdf.getvalue()).pages == 2
+    second = decoded(pdf.getvalue(), 2)
+    assert second.size == (KEPT_SIDE_PIXELS // 2, KEPT_SIDE_PIXELS)
+    assert second.getpixel((500, 500)) == pytest.approx((200,) * 3, abs=3)
+    with pytest.raises(WifilocError, match="no page 3"):
+        reencode(pdf.getvalue(), 3)
 
 
 @pytest.mark.parametrize("kind", FORMATS)

@@ -2,12 +2,9 @@
 
 import signal
 
-import pytest
 from msgspec.structs import replace
 
-from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.model.summary import read_summary
-from wifiloc.positioning.site import undo
 from wifiloc.positioning.site.editing import remove_cells
 from wifiloc.positioning.site.intake import add_scans
 from wifiloc.positioning.site.store import Store
@@ -58,7 +55,7 @@ def test_stop_needs_no_scan_and_one_visit_runs_at_a_time(server, device):
     server.do("visit", {"name": "a"})
     assert b"cell a is being surveyed" in server.ask("visit", {"name": "b"}).body
     server.do("stop")
-    assert server.until(bool)["visit"]["state"] == "over"
+    assert not server.until(bool)["visit"]["scanning"]
     assert server.site()["cells"] == []
 
 
@@ -69,11 +66,13 @@ def test_a_deaf_radio_is_told_at_once(server, device):
 
 
 def test_undoing_the_only_visit_takes_its_cell_and_the_model(server, site):
-    visit = server.survey(name="a", at=[1, 2])
+    server.survey(name="a", at=[1, 2])
     assert server.trained()["error"] is None
     assert site.model_path.exists()
     assert b"already a cell a" in server.ask("visit", {"name": "A", "at": [9, 9]}).body
-    server.do("undo", {"visit": visit["id"]})
+    change = {key: server.site()["change"][key] for key in ("id", "what")}
+    assert b"nothing was undone" in server.ask("undo", change | {"what": "an earlier one"}).body
+    server.do("undo", change)
     assert server.trained()["error"] is None
     assert server.site()["cells"] == []
     assert not site.model_path.exists()
@@ -97,7 +96,7 @@ def test_after_a_hang_up_the_visit_and_its_training_still_finish(server, device,
     assert read_summary(site.model_path).scans == stored()["a"].scans
 
 
-def test_a_new_scale_moves_all_that_is_on_the_floor_or_nothing(site, building, server, picture, stored):
+def test_a_new_scale_moves_all_that_is_in_the_place_and_retrains(site, building, server, picture, stored):
     scans = [
         replace(building.scan(Spot(x, 2)), cell=name, x=x, y=2.0, floor=floor)
         for name, x, floor in (("a", 1.0, 1), ("a", 1.5, 1), ("gone", 3.0, 1), ("above", 4.0, 2))
@@ -107,17 +106,13 @@ def test_a_new_scale_moves_all_that_is_on_the_floor_or_nothing(site, building, s
         add_scans(store, scans)
         remove_cells(store, [stored()["gone"].cell])
     server.until(lambda state: state["site"] > seen)  # another command's change reaches the page
-    server.do("plan?floor=1", picture())
-    scale = {"floor": 1, "picture": server.site()["plans"][0]["picture"], "pixels": [[0, 0], [100, 0]]}
-    server.do("scale", scale | {"metres": 5})
+    length = {"pixels": [[0, 0], [100, 0]], "metres": 5}
+    server.place(picture(), floor=1, length=length)
     assert stored()["a"].cell.x == 1  # the first scale only places the picture
 
-    assert server.ask("scale", scale | {"metres": 10}).status == 400
-    assert server.site()["plans"][0]["placement"]["scale"] == 0.05
-    server.do("scale", scale | {"metres": 10, "move_cells": True})
+    shown = server.site()["plans"][0]["picture"]
+    server.do("rescale", {"floor": 1, "picture": shown, "length": length | {"metres": 10}})
     with Store.open(site) as store:
-        assert [(scan.x, scan.y) for scan in store.scans()] == [(2, 4), (3, 4), (4, 2)]
-        with pytest.raises(WifilocError, match="nothing to undo"):
-            undo.last_change(store)
+        assert [(scan.x, scan.y) for scan in store.scans()] == [(2, 4), (3, 4), (8, 4)]
         server.trained()
         assert read_summary(site.model_path).revision == store.revision

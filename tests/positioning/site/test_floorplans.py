@@ -5,10 +5,10 @@ import pytest
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.geo import Anchor
-from wifiloc.positioning.site import floorplans
+from wifiloc.positioning.site import floorplans, undo
 from wifiloc.positioning.site.anchors import anchors_of, set_anchor
 from wifiloc.positioning.site.editing import save_cells
-from wifiloc.positioning.site.floorplans import FloorPlan
+from wifiloc.positioning.site.floorplans import FloorPlan, Length, Pin
 from wifiloc.positioning.site.store import Store
 
 PLAN = FloorPlan("", None, "0" * 24, 800, 400)
@@ -20,22 +20,33 @@ def store():
         yield store
 
 
+def load(store, floor, image, place=""):
+    plan = FloorPlan(place, floor, floorplans.digest_of(image), 800, 400).measured(Length(((0, 0), (100, 0)), 5))
+    floorplans.save_plan(store, plan, image)
+    return plan
+
+
+def take_back(store):
+    undo.undo(store, undo.last_change(store))
+
+
 def test_a_first_scale_puts_the_origin_bottom_left_with_y_up():
-    placement = PLAN.measured((100, 100), (300, 100), 10).placement
+    placement = PLAN.measured(Length(((100, 100), (300, 100)), 10)).placement
     assert placement.metres((0, 400)) == pytest.approx((0, 0))
     assert placement.metres((800, 0)) == pytest.approx((40, 20))
 
 
-def test_a_new_scale_multiplies_every_coordinate_alike():
-    old = PLAN.pinned(((10, 20), (700, 300)), ((5, 5), (-3, 30)))
-    new = old.measured((0, 0), (100, 0), 200 * old.placement.scale)
-    assert new.placement.metres((700, 300)) == pytest.approx((-6, 60))
-
-
-def test_pinning_turns_a_plan_without_mirroring_it():
-    placement = PLAN.pinned(((0, 400), (800, 400)), ((100, 50), (100, 90))).placement
+@pytest.mark.parametrize(("mirrored", "top_left"), [(False, (80, 50)), (True, (120, 50))])
+def test_pinning_turns_a_plan(mirrored, top_left):
+    placement = PLAN.pinned(Pin((0, 400), (100, 50)), Pin((800, 400), (100, 90)), mirrored).placement
     assert placement.angle == pytest.approx(90)
-    assert placement.metres((0, 0)) == pytest.approx((80, 50))
+    assert placement.metres((0, 0)) == pytest.approx(top_left)
+    assert placement.pixel(placement.metres((70, 30))) == pytest.approx((70, 30))
+
+
+@pytest.mark.parametrize(("third", "mirrored"), [((20, 15), True), ((20, -5), False), ((20, 5), False)])
+def test_a_third_cell_reveals_that_y_runs_down(third, mirrored):
+    assert PLAN.looks_mirrored(Pin((0, 100), (0, 5)), Pin((800, 100), (40, 5)), [third]) == mirrored
 
 
 @pytest.mark.parametrize(
@@ -43,42 +54,56 @@ def test_pinning_turns_a_plan_without_mirroring_it():
 )
 def test_an_absurd_scale_is_refused(other, metres):
     with pytest.raises(WifilocError):
-        PLAN.measured((0, 0), other, metres)
+        PLAN.measured(Length(((0, 0), other), metres))
 
 
-def test_a_new_picture_needs_a_new_scale_and_frees_the_old_one(store):
-    first = floorplans.add_plan(store, "", 1, b"first", (800, 400))
-    floorplans.save_plan(store, first.measured((0, 0), (100, 0), 5))
-    assert floorplans.add_plan(store, "", 1, b"first", (800, 400)).placement
-    second = floorplans.add_plan(store, "", 1, b"second", (800, 400))
-    assert floorplans.plans(store) == {("", 1): second}
-    assert second.placement is None
+def test_undo_brings_back_a_replaced_or_removed_picture(store):
+    first, second = load(store, 1, b"first"), load(store, 1, b"second")
     assert not floorplans.picture(store, first.picture)
+    floorplans.remove_plan(store, "", 1)
+    for plan, image in ((second, b"second"), (first, b"first")):
+        take_back(store)
+        assert floorplans.plans(store) == {("", 1): plan}
+        assert floorplans.picture(store, plan.picture) == image
     assert store.revision == 0
 
 
 def test_a_picture_stays_while_another_floor_shows_it(store):
     for floor in (1, 2):
-        plan = floorplans.add_plan(store, "", floor, b"alike", (8, 4))
+        plan = load(store, floor, b"alike")
     floorplans.remove_plan(store, "", 1)
     assert floorplans.picture(store, plan.picture) == b"alike"
 
 
 def test_a_merge_copies_only_the_plans_that_are_missing(store):
-    floorplans.add_plan(store, "office", 1, b"mine", (8, 4))
+    load(store, 1, b"mine", "office")
     with Store.in_memory() as other:
         for floor in (1, 2):
-            floorplans.add_plan(other, "", floor, b"theirs", (8, 4))
+            load(other, floor, b"theirs")
         assert [floorplans.copy_missing_plans(store, other, "office") for _ in range(2)] == [1, 0]
     shown = {key: floorplans.picture(store, plan.picture) for key, plan in floorplans.plans(store).items()}
     assert shown == {("office", 1): b"mine", ("office", 2): b"theirs"}
 
 
-def test_a_new_scale_keeps_the_anchor_on_its_spot(store):
+def test_a_new_scale_changes_all_floors_of_one_place_as_one_change(store):
     set_anchor(store, "", Anchor(x=10, y=4, lat=50, lon=8, bearing=0))
-    plan = floorplans.add_plan(store, "", 1, b"picture", (800, 400))
-    floorplans.stretch_cells(store, plan, 2)
+    save_cells(store, cells := [Cell("", "up", 1, 2, 2), Cell("home", "far", 1, 2, 2)], "the plan")
+    before = [load(store, 1, b"a"), load(store, 2, b"b"), load(store, 2, b"c", "home")]
+    floorplans.rescale(store, "", 2)
     assert anchors_of(store)[""].lat_lon(20, 8) == (50, 8)
-    save_cells(store, [Cell("", "upstairs", 0, 0, 2)], "the plan")
-    with pytest.raises(WifilocError, match="other floors share"):
-        floorplans.stretch_cells(store, plan, 2)
+    assert [(cell.x, cell.y) for cell in store.cells().values()] == [(2, 4), (1, 2)]
+    assert [plan.placement.scale for plan in floorplans.plans(store).values()] == [0.1, 0.1, 0.05]
+    take_back(store)
+    assert (list(store.cells().values()), list(floorplans.plans(store).values())) == (cells, before)
+    assert anchors_of(store)[""].x == 10
+
+
+def test_numbering_a_floor_takes_its_plan_along_but_replaces_none(store):
+    save_cells(store, [Cell("", "a", 1, 2), Cell("home", "b")], "the plan")
+    for floor in (None, 1):
+        load(store, floor, b"picture")
+    with pytest.raises(WifilocError, match="floor 1 has a plan already"):
+        floorplans.number_floor(store, "", 1)
+    floorplans.number_floor(store, "", 0)
+    assert [cell.floor for cell in store.cells().values()] == [0, None]
+    assert set(floorplans.plans(store)) == {("", 0), ("", 1)}
