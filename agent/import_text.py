@@ -28,7 +28,7 @@ def describe_outcome(outcome: Outcome) -> Iterator[str]:
     skipped += Counter({"scans that the site has in another cell or room": tally.elsewhere})
     skipped += Counter({"scans that were removed here": tally.gone})
     skipped += Counter({"readings of APs that opt out with _nomap": tally.opted_out})
-    yield f"  Skipped {listed(skipped) or 'nothing'}."
+    yield f"  Skipped {'; '.join(filter(None, [listed(skipped), *file.unused_in_words()])) or 'nothing'}."
     if tally.elsewhere:
         yield "  The site's labels stand. To change them, see `wifiloc cells --help`."
     if tally.gone:

@@ -19,7 +19,7 @@ from wifiloc.positioning.site.queries import last_scan_number
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.surveying.elsewhere import NAME_THE_PLACE, import_objection
 from wifiloc.scanners.formats import ReadOptions, ScanFile
-from wifiloc.scanners.formats.degrees import Extent
+from wifiloc.scanners.formats.extent import Extent
 from wifiloc.scanners.formats.site import site_at
 from wifiloc.scanners.formats.source import STDIN, blaming, where
 
@@ -72,7 +72,7 @@ class Import:
         if self.poses:
             from wifiloc.scanners.formats.poses import place_by_poses
 
-            scans = place_by_poses(scans, self.poses, file.skipped)
+            scans = place_by_poses(scans, self.poses, file)
         redo = bool(self.cell or self.place or self.poses)
         tally = add_scans(store, self._labelled(scans, file, cells, place), allow_nomap=self.allow_nomap, redo=redo)
         if not file.scans:
@@ -97,16 +97,29 @@ class Import:
 
         for scan in scans:
             if scan.aps and not (self.cell or scan.cell or scan.x is not None):
-                raise BadInput(f"{file.where}: the scan has neither a cell nor coordinates; name the cell with --cell")
+                raise BadInput(f"{file.where}: the scan has neither a cell nor coordinates; {_how_to_label(file)}")
             own = scan.place or UNNAMED_PLACE
             scan.place, cell = place_and_cell(own)
             if scan.aps and frames.setdefault(scan.place, own.casefold()) != own.casefold():
-                fix = "leave out --place" if self.place else "give each scan its place"
+                fix = (
+                    "leave out --place, or if they share one add --column place="
+                    if self.place
+                    else "give each scan its place"
+                )
                 raise BadInput(f"{file.where}: the file has several places, each in its own frame; {fix}")
             scan.cell = cell or scan.cell
-            extent.add(scan.x, scan.y)
+            extent.hear(scan)
             if file.scans % SCANS_PER_STEP == 0:
                 self.step(completed=file.scans, description=f"Importing {where(file.path)}")
             yield scan
         with blaming(file.path):
             extent.check()
+
+
+def _how_to_label(file: ScanFile) -> str:
+    """--cell alone would pool the rooms of a file whose labels were not recognised."""
+    if not (file.free_form and file.unused):
+        return "name the cell with --cell"
+    unused = " and ".join(file.unused_in_words())
+    fix = "name it with --column cell=HEADER" if "column" in file.unused.values() else "call it cell, or x and y"
+    return f"if the label is in {unused}, {fix}; or if all scans are from one spot, name that with --cell"

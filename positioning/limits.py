@@ -11,6 +11,7 @@ MAX_SPAN_S = 1e6  # a scan's duration or a reading's age: 11 days
 MAX_PAUSE_S = 3600  # between the daemon's scans
 WEAKEST_RSSI_DBM = -128.0  # drivers report a signed byte
 MAX_LINE_BYTES = 1 << 20  # a scan of MAX_APS_PER_SCAN readings fits
+MAX_DOCUMENT_BYTES = 64 << 20  # of JSON that is not one value a line, and so is held in memory
 MAX_FILE_BYTES = 4 << 30  # after decompression; a 200,000-scan campus takes 0.4 GB
 MAX_XZ_MEMORY_BYTES = 256 << 20  # to unpack what `xz -9` wrote takes 65 MB
 MAX_COLUMNS = 50_000  # of a table; a campus has 5,000 APs

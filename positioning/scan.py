@@ -32,9 +32,12 @@ OPT_OUT_SUFFIX = "_nomap"
 TOO_MANY_APS = f"more than the limit of {limits.MAX_APS_PER_SCAN:,} APs in one scan"
 REMEMBERED_BSSIDS = 1 << 14  # three times a large campus
 
-_MAC = re.compile(
-    r"[0-9a-f]{1,2}(?:[:\-. _][0-9a-f]{1,2}){5}|[0-9a-f]{4}(?:[.\-:][0-9a-f]{4}){2}|[0-9a-f]{6}[-:]?[0-9a-f]{6}"
+_MAC = re.compile(  # pywifi ends each with a colon
+    r"[0-9a-f]{1,2}(?:[:\-. _][0-9a-f]{1,2}){5}:?|[0-9a-f]{4}(?:[.\-:][0-9a-f]{4}){2}|[0-9a-f]{6}[-:]?[0-9a-f]{6}"
 )
+_INVISIBLE = str.maketrans(
+    "\u00a0\u2007\u2009\u202f", "    ", "\u200b\u2060\ufeff"
+)  # spaces that do not break, or show
 _RANGES = {
     "time": "expected Unix time in seconds, not milliseconds",
     "freq": "expected a frequency in MHz",
@@ -59,7 +62,7 @@ def canonical_bssid(text: str) -> str:
 
 def clean_label(text: str) -> str:
     """One spelling for names that look the same."""
-    return unicodedata.normalize("NFC", text.strip())
+    return text.strip() if text.isascii() else unicodedata.normalize("NFC", text.translate(_INVISIBLE).strip())
 
 
 def ssid_text(raw: bytes) -> str | None:

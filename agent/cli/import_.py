@@ -12,6 +12,13 @@ from wifiloc.agent.cli.visiting import retrain, same_place_option
 from wifiloc.positioning.site.folder import Site
 
 
+def _columns(ctx: click.Context, param: click.Parameter, typed: tuple[str, ...]) -> dict[str, str]:
+    for text in typed:
+        if "=" not in text:
+            raise click.BadParameter(f"{text!r} is not NAME=HEADER, such as cell=Position")
+    return dict(text.split("=", 1) for text in typed)
+
+
 @click.command("import")
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path, allow_dash=True), metavar="FILE...")
 @click.option("--cell", type=LABEL, help="Put every scan in this cell.")
@@ -19,8 +26,16 @@ from wifiloc.positioning.site.folder import Site
 @click.option(
     "--poses",
     type=click.Path(path_type=Path),
-    metavar="CSV",
-    help="Place scans by their time on this track, with the columns time, x, y and perhaps floor.",
+    metavar="FILE",
+    help="Place scans by their time on this track: CSV with time, x, y and perhaps floor, ROS's CSV, or TUM.",
+)
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="NAME=HEADER",
+    callback=_columns,
+    help="Say which column of a table is cell, room, x, y, bssid, rssi and so on; NAME= ignores one. Repeatable.",
 )
 @same_place_option
 @quality_scale_option
@@ -29,14 +44,15 @@ def import_(
     cell: str | None,
     place: str | None,
     poses: Path | None,
+    columns: dict[str, str],
     same_place: bool,
     quality_scale: str | None,
 ) -> None:
     """Add surveys from files or from another site.
 
-    FILE is a trace, a CSV table, a FIND3 dump, a Mannheim trace, `iw scan` text or a pcap capture, plain or
-    compressed; a whereami folder; another site's folder; or - for stdin. All of them are added or, after an error,
-    none. Scans that the site has already are passed over.
+    FILE is a trace, a CSV table or a pcap capture; what `iw`, `iwlist`, `wpa_cli`, Termux, WiGLE, airodump-ng, FIND or
+    FIND3 write; a Mannheim trace; a whereami folder; another site's folder; or - for stdin. It may be compressed. All
+    files are added or, after an error, none. Scans that the site has already are passed over.
 
     \b
     Example:
@@ -52,7 +68,7 @@ def import_(
     settings = current_settings()
     with progress("Importing") as step:
         job = Import(Site(settings.site), cell, place, poses, settings.allow_nomap, step, same_place)
-        outcomes = job.run(files, ReadOptions(quality_scale=quality_scale))
+        outcomes = job.run(files, ReadOptions(quality_scale, columns))
     command = f"wifiloc --site {shlex.quote(str(settings.site))}" if flag_given("site") else "wifiloc"
     tallies = [outcome.tally for outcome in outcomes]
     for outcome in outcomes:

@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from wifiloc.positioning.errors import BadInput
 from wifiloc.scanners.formats.source import quoted
 
-Kind = Literal["text", "metres", "floor", "time", "seconds", "dbm", "mhz"]
+Kind = Literal["text", "metres", "floor", "time", "seconds", "dbm", "mhz", "count"]
 
 # For each column, its headers in order of preference, in lower case without spaces or punctuation.
 COLUMNS: dict[str, tuple[Kind, str]] = {
     "id": ("text", "id"),
     "scan": ("text", "scan scanid scanno scannumber scanindex fingerprintid fingerprint sampleid sample"),
-    "time": ("time", "time timestamp datetime unixtime epoch scantime stamp ts t date"),
+    "time": ("time", "time timestamp datetime unixtime epoch scantime firstseen localtime stamp ts t date"),
     "date": ("text", "date day"),
     "duration": ("seconds", "duration"),
     "device": ("text", "device deviceid devicename phoneid phone"),
     "visit": ("text", "visit"),
     "visit_kind": ("text", "visitkind"),
-    "place": ("text", "place building"),  # not `buildingid`: UJIIndoorLoc's buildings share one frame
-    "cell": ("text", "cell cellid cellname label location locationid locationname point pointid spot rp"),
+    "place": ("text", "place building buildingid"),
+    "cell": ("text", "cell cellid cellname label location locationid locationname point pointid spot rp class target"),
     "room": ("text", "room roomname roomid roomno roomnumber zone"),
     "x": ("metres", "x posx xpos positionx xposition xcoord coordx xcoordinate ecoord easting longitude lon lng long"),
     "y": ("metres", "y posy ypos positiony yposition ycoord coordy ycoordinate ncoord northing latitude lat"),
@@ -33,8 +33,13 @@ COLUMNS: dict[str, tuple[Kind, str]] = {
     "freq": ("mhz", "freq frequency mhz"),
     "ssid": ("text", "ssid essid"),
     "age": ("seconds", "age"),
+    "channel": ("text", "channel"),
+    "type": ("text", "type"),
+    "stamp": ("time", "headerstamp"),
+    "nanoseconds": ("count", "headerstampnanosec headerstampnsec headerstampnsecs"),
 }
-GEOGRAPHIC = {"longitude", "lon", "lng", "long", "latitude", "lat"}
+LONGITUDES = ("longitude", "lon", "lng", "long")
+SURVEY_COLUMNS = [name for name in COLUMNS if name not in ("stamp", "nanoseconds")]
 
 _METRES = dict.fromkeys(("m", "metre", "metres", "meter", "meters"), 1.0)
 _SECONDS = dict.fromkeys(("s", "sec", "secs", "seconds"), 1.0) | {"ms": 1e3, "us": 1e6, "µs": 1e6, "ns": 1e9}
@@ -49,6 +54,8 @@ UNITS: dict[Kind, dict[str, float]] = {
 
 _BRACKETED = re.compile(r"(.{1,40}?)[(\[]([^()\[\]]*)[)\]]\W*")
 _WORD = re.compile(r"[^\W_]+")
+# ROS's tools head a column with its field's whole path, such as `field.pose.pose.position.x` or `/odom/header/stamp`.
+_ROS_FIELD = re.compile(r"(?:position|translation)([xy])$|(headerstamp(?:nanosec|nsecs?)?)$|^rosbag(timestamp)$")
 _ALL_UNITS = {unit for units in UNITS.values() for unit in units} | {"px", "pixels", "deg", "degrees"}
 
 
@@ -80,7 +87,8 @@ def alias_and_unit(header: str) -> tuple[str, str]:
     words = _WORD.findall(name)
     if len(words) > 1 and words[-1] in _ALL_UNITS and not unit:
         unit = words.pop()
-    return "".join(words), unit
+    ros = _ROS_FIELD.search(alias := "".join(words))
+    return alias if ros is None else f"position{ros[1]}" if ros[1] else ros[2] or ros[3], unit
 
 
 def units_in(row: Sequence[str]) -> list[str] | None:
@@ -91,17 +99,28 @@ def units_in(row: Sequence[str]) -> list[str] | None:
 
 
 def find_columns(
-    header: Sequence[str], wanted: Collection[str], units: Sequence[str] | None = None
+    header: Sequence[str], wanted: Collection[str], named: Mapping[str, str] = {}, units: Sequence[str] | None = None
 ) -> dict[str, Column]:
+    """`named` gives headers by our names, as a user chose them. Either may have a unit, as in `x (cm)`."""
     present = {}
     for position, text in enumerate(header):
         alias, unit = alias_and_unit(text)
-        present[alias] = position, text.strip(), alias, unit or (units[position] if units else "")
-    found = {}
+        present[alias] = Column("", position, text.strip(), alias, unit or (units[position] if units else ""))
+    found, chosen = {}, {name_of(key): (text, alias_and_unit(key)[1]) for key, text in named.items()}
+    for name, (text, unit) in chosen.items():
+        if text and (column := present.pop(alias_and_unit(text)[0], None)) and name in wanted:
+            found[name] = column._replace(name=name, alias=name, unit=unit or alias_and_unit(text)[1] or column.unit)
     for name in wanted:
-        aliases = COLUMNS[name][1].split()
-        if name == "floor" and "rssi" in wanted:
-            aliases.remove("level")  # among readings it is the signal's
-        if match := next((present[alias] for alias in aliases if alias in present), None):
-            found[name] = Column(name, *match)
+        # Among readings, `level` is the signal's and not the floor.
+        aliases = [one for one in COLUMNS[name][1].split() if (name, one) != ("floor", "level") or "rssi" not in wanted]
+        if name not in chosen and (column := next((present[one] for one in aliases if one in present), None)):
+            found[name] = column._replace(name=name)
     return found
+
+
+def name_of(typed: str) -> str:
+    """Our name for a column that a user calls so."""
+    for name in SURVEY_COLUMNS:
+        if alias_and_unit(typed)[0] in COLUMNS[name][1].split():
+            return name
+    raise BadInput(f"{quoted(typed)} is no column that wifiloc reads; choose from {', '.join(SURVEY_COLUMNS)}")

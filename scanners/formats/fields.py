@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Callable, Collection
+from functools import lru_cache
 from string import ascii_letters
+from typing import Any, get_args
 
 from wifiloc.positioning import limits
 from wifiloc.positioning.errors import BadInput
-from wifiloc.positioning.scan import clean_label
+from wifiloc.positioning.scan import VisitKind, clean_label
 from wifiloc.scanners.formats import values
 from wifiloc.scanners.formats.columns import UNITS, Column
 from wifiloc.scanners.formats.guard import unguard
@@ -24,59 +25,68 @@ RANGES = {
 }
 
 _WHOLE_WITH_POINT = re.compile(r"\d+\.0")
+_CHANNELS = re.compile(rf"\s*(?:(?:\d{{1,5}}|{limits.MAX_FREQ_MHZ})(?:\s+|$)){{0,{limits.MAX_CHANNELS_PER_SCAN}}}")
 
 
-class FieldParser:
-    def __init__(self, column: Column, notation: values.Notation, samples: Collection[str]) -> None:
-        self._column, self._notation, self._per_unit = column, notation, column.per_unit()
-        # Data frames turn a column of whole numbers into 41.0, 42.0. Among 1.1 and 1.2, though, 1.0 is a name.
-        self._from_floats = bool(samples) and all(map(_WHOLE_WITH_POINT.fullmatch, samples))
-        self._in_days = False
-        if column.kind == "time" and not column.unit:
-            with suppress(BadInput):
-                self._in_days = values.are_spreadsheet_days([notation.number(text) for text in samples])
+def field_parser(column: Column, notation: values.Notation, samples: Collection[str]) -> Callable[[str], Any]:
+    """Most fields repeat an earlier one, so it remembers."""
+    kind, per_unit = column.kind, column.per_unit()
+    # Data frames turn a column of whole numbers into 41.0, 42.0. Among 1.1 and 1.2, though, 1.0 is a name.
+    from_floats = bool(samples) and all(map(_WHOLE_WITH_POINT.fullmatch, samples))
+    in_days = kind == "time" and not column.unit and values.are_spreadsheet_days(samples, column.alias == "date")
+    utc = column.unit == "utc" or column.alias == "firstseen"  # WiGLE's
 
-    def parse(self, field: str) -> object:
-        text = field.strip()
-        if text.startswith('="') and text.endswith('"'):  # how some programs keep a spreadsheet from changing a value
-            text = text[2:-1]
-        try:
-            if self._column.kind == "text":
-                return self._name(text) if text else None
-            if text.lower() in values.MISSING:
-                return None
-            value = self._quantity(text.removeprefix("'"))
-            least, most = RANGES.get(self._column.kind, (value, value))
-            if not least <= value <= most:
-                raise BadInput(f"is not between {least:,.0f} and {most:,.0f}")
-            return value
-        except BadInput as error:
-            raise BadInput(f"{quoted(text)} in the column {quoted(self._column.header)} {error}") from None
-
-    def _name(self, text: str) -> str | None:
-        text = text.removesuffix(".0") if self._from_floats else unguard(text)
-        if self._column.name == "channels":
-            return text
+    def name(text: str) -> object:
+        text = text.removesuffix(".0") if from_floats else unguard(text)
+        if column.name == "channels":
+            if not _CHANNELS.fullmatch(text):
+                raise BadInput("is not frequencies in MHz with spaces between them")
+            return tuple(map(int, text.split()))
         if len(text) > limits.MAX_NAME_CHARS:
             raise BadInput(f"is longer than the limit of {limits.MAX_NAME_CHARS} characters")
-        return text if self._column.name == "ssid" else clean_label(text) or None
+        if column.name == "visit_kind" and text not in get_args(VisitKind):
+            raise BadInput(f"is not one of {', '.join(get_args(VisitKind))}")
+        return (
+            values.channel_mhz(text)
+            if column.name == "channel"
+            else text
+            if column.name == "ssid"
+            else clean_label(text) or None
+        )
 
-    def _quantity(self, text: str) -> float:
-        kind, per_unit = self._column.kind, self._per_unit
-        if kind == "time" and (moment := values.calendar_time(text, utc=self._column.unit == "utc")) is not None:
+    def quantity(text: str, per_unit: float) -> float:
+        if kind == "time" and (moment := values.calendar_time(text, utc=utc)) is not None:
             return moment
         digits = text.rstrip(ascii_letters)
         if (unit := text[len(digits) :].lower()) in UNITS.get(kind, ()):
             text, per_unit = digits.rstrip(), UNITS[kind][unit]
         # Read as GHz or as MHz, 2,412 is the same frequency.
-        count = self._notation.number(text, small=kind in ("dbm", "floor", "mhz"))
+        count = notation.number(text, small=kind in ("dbm", "floor", "mhz"))
         if kind == "mhz":
             return values.megahertz(count * 1000 if per_unit < 1 and 0 < count < 100 else count)
         if kind == "time":
             values.check_not_rounded(text, count)
-            return values.spreadsheet_time(count) if self._in_days else values.unix_time(count / per_unit)
-        if kind == "floor":
-            if count % 1:
-                raise BadInput("is not a whole number")
-            return int(count)
-        return count / per_unit
+            return values.spreadsheet_time(count) if in_days else values.unix_time(count / per_unit)
+        if kind == "floor" and count % 1:
+            raise BadInput("is not a whole number")
+        return int(count) if kind == "floor" else count / per_unit
+
+    @lru_cache(maxsize=1 << 14)
+    def parse(field: str) -> object:
+        text = field.strip()
+        if text.startswith('="') and text.endswith('"'):  # how some programs keep a spreadsheet from changing a value
+            text = text[2:-1]
+        try:
+            if kind == "text":
+                return name(text) if text else None
+            if text.lower() in values.MISSING:
+                return None
+            value = quantity(text.removeprefix("'"), per_unit)
+            least, most = RANGES.get(kind, (value, value))
+            if not least <= value <= most:
+                raise BadInput(f"is not between {least:,.0f} and {most:,.0f}")
+            return value
+        except BadInput as error:
+            raise BadInput(f"{quoted(text)} in the column {quoted(column.header)} {error}") from None
+
+    return parse

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import msgspec
 
 from wifiloc.positioning.errors import BadInput
-from wifiloc.scanners.formats.json_values import json_values
-from wifiloc.scanners.formats.source import Source, quoted
+from wifiloc.scanners.formats.json_values import converted, json_values
+from wifiloc.scanners.formats.source import InputFile, quoted
 from wifiloc.scanners.formats.values import unix_time
 
 NAME = "FIND3"
@@ -28,22 +28,28 @@ def recognises(head: bytes) -> bool:
     return _SIGN.search(head) is not None
 
 
-def read(source: Source) -> Iterator[object]:
-    for value in json_values(source, envelope="data|locations"):
-        if isinstance(value, dict) and "success" in value and not value.get("sensors"):
-            raise BadInput(f"FIND3's reply holds no scans; it says {quoted(value.get('message'))}")
-        try:
-            found = value.get("sensors", value) if isinstance(value, dict) else value
-            data = msgspec.convert(found, SensorData, strict=False)
-        except msgspec.ValidationError as error:
-            raise BadInput(f"not a scan as FIND3 writes them: {error}") from None
-        sensors = {kind: readings or {} for kind, readings in (data.sensors or {}).items()}
-        wifi = sensors.pop("wifi", {})
-        if others := sum(map(len, sensors.values())):
-            source.skipped["readings that are not Wi-Fi"] += others
-        yield {
-            "time": unix_time(data.time) if data.time else None,
-            "device": data.device,
-            "cell": data.location,
-            "aps": [{"bssid": bssid, "rssi": rssi} for bssid, rssi in wifi.items()],
-        }
+def read(file: InputFile) -> Iterator[object]:
+    for value in json_values(file):
+        for found in _unwrapped(value):
+            data = converted(found, SensorData, file, NAME)
+            sensors = {kind: readings or {} for kind, readings in (data.sensors or {}).items()}
+            wifi = sensors.pop("wifi", {})
+            if others := sum(map(len, sensors.values())):
+                file.skipped["readings that are not Wi-Fi"] += others
+            yield {
+                "time": unix_time(data.time) if data.time else None,
+                "device": data.device,
+                "cell": data.location,
+                "aps": [{"bssid": bssid, "rssi": rssi} for bssid, rssi in wifi.items()],
+            }
+
+
+def _unwrapped(value: object) -> list[object]:
+    match value:
+        case {"data": [*items]} | {"locations": [*items]}:
+            return [item.get("sensors", item) if isinstance(item, dict) else item for item in items]
+        case {"sensors": sensors} if sensors:
+            return [sensors]
+        case {"success": _, **reply}:
+            raise BadInput(f"FIND3's reply holds no scans; it says {quoted(reply.get('message'))}")
+    return [value]

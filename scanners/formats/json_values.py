@@ -1,123 +1,91 @@
-"""JSON values one after another: a line each, indented, or in an array. Never more than one is in memory."""
+"""JSON values one after another. With one to a line they are streamed; otherwise the rest is read as one document."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import Any, TypeVar
 
 import msgspec
 
 from wifiloc.positioning import limits
 from wifiloc.positioning.errors import BadInput
-from wifiloc.scanners.formats.source import CUT_SHORT, TOO_LONG, Source
+from wifiloc.scanners.formats.source import CUT_SHORT, InputFile
 
 REMARKS = ("#", "//", "```")  # how lines begin that people add, or paste along
-LOOKAHEAD_CHARS = 4096  # what an envelope may hold before or after its array
+TOO_LARGE = (
+    f"the JSON is longer than the limit of {limits.MAX_DOCUMENT_BYTES >> 20} MB for one document; "
+    "write one scan a line, as `jq -c '.[]'` does"
+)
+
+S = TypeVar("S", bound=msgspec.Struct)
 
 
 def json_values(
-    source: Source, decode: Callable[[str], object] = msgspec.json.decode, envelope: str = "(?!)"
+    file: InputFile, decode: Callable[[str], object] = msgspec.json.decode, *, unpack_arrays: bool = True
 ) -> Iterator[object]:
-    """`envelope` is a pattern for the keys under which an object holds an array of values."""
-    opening = re.compile(rf'\[|\{{[^\[\]{{}}]*"(?:{envelope})"\s*:\s*\[')
-    lines = source.lines(split_long=True)
+    lines = file.lines(split_long=True)
     for line in lines:
         if line.isspace() or line.startswith(REMARKS):
             continue
+        if len(line) > limits.MAX_LINE_BYTES or line.lstrip().startswith("["):
+            break
         try:
-            if len(line) > limits.MAX_LINE_BYTES or opening.match(line.lstrip()):
-                raise msgspec.DecodeError
             value = decode(line)
         except (msgspec.DecodeError, RecursionError):
             break
         yield value
     else:
         return
-    for text in _Document(source, line, lines, opening):
+    for text in _values_in_document(file, chain([line], lines), unpack_arrays):
         try:
-            value = decode(text)
-        except (msgspec.DecodeError, RecursionError) as error:
-            hint = "; write null for NaN and Infinity" if "NaN" in text or "Infinity" in text else ""
-            raise BadInput(f"{error}{hint}") from None
-        yield value
+            yield decode(text)
+        except msgspec.DecodeError as error:
+            raise BadInput(str(error)) from None
 
 
-class _Document:
-    """Finds where each value starts and ends, when they are not one to a line."""
+def converted(value: Any, kind: type[S], file: InputFile, tool: str) -> S:
+    """Another tool's object as a struct. Its other keys are noted as unused."""
+    try:
+        struct = msgspec.convert(value, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise BadInput(f"not a scan as {tool} writes them: {error}") from None
+    file.ignore("key", [key for key in value if key not in kind.__struct_encode_fields__])
+    return struct
 
-    def __init__(self, source: Source, first: str, lines: Iterator[str], opening: re.Pattern[str]) -> None:
-        import json
 
-        self._json = json
-        self._source = source
-        self._lines = lines
-        self._opening = opening
-        self._text, self._at, self._line = first, 0, source.line
+def _values_in_document(file: InputFile, lines: Iterable[str], unpack_arrays: bool) -> Iterator[str]:
+    first_line, document, whole = file.line, bytearray(), True
+    for line in lines:
+        document += b"\n" if whole and line.startswith(REMARKS) else line.encode()
+        whole, file.idle_lines = line.endswith("\n"), 0
+        if len(document) > limits.MAX_DOCUMENT_BYTES:
+            break
+    file.line = first_line
+    try:
+        values = msgspec.json.Decoder(msgspec.Raw).decode_lines(document)
+    except RecursionError:
+        raise BadInput("the JSON is nested too deeply") from None
+    except msgspec.DecodeError as error:
+        raise BadInput(_fault(str(error), document, first_line)) from None
+    if len(document) > limits.MAX_DOCUMENT_BYTES:
+        raise BadInput(TOO_LARGE)
+    at, number = 0, first_line
+    for value in values:
+        is_array = unpack_arrays and memoryview(value)[:1] == b"["
+        for item in msgspec.json.decode(value, type=list[msgspec.Raw]) if is_array else [value]:
+            start = document.index(item, at)
+            file.line = number = number + document.count(b"\n", at, start)
+            number, at = number + document.count(b"\n", start, start + len(item)), start + len(item)
+            yield str(item, "utf-8")
 
-    def __iter__(self) -> Iterator[str]:
-        between, closing = re.compile(rf"[\s,]+|(?:{'|'.join(REMARKS)}).*"), None
-        while self._read_ahead(LOOKAHEAD_CHARS) or self._at < len(self._text):
-            self._source.line = self._line
-            if found := between.match(self._text, self._at):
-                self._take(found.end())
-            elif closing and (found := closing.match(self._text, self._at)):
-                self._take(found.end())
-                closing = None
-            elif not closing and (found := self._opening.match(self._text, self._at)):
-                self._take(found.end())
-                closing = re.compile(r"\]" if found[0] == "[" else r"\][^\[\]{}]*\}")
-            else:
-                yield self._take(self._end_of_value())
-        if closing:
-            raise BadInput("the file is cut short: its array is never closed")
 
-    def _end_of_value(self) -> int:
-        json = self._json
-        while True:
-            try:
-                end: int = json.JSONDecoder(parse_int=str).raw_decode(self._text, self._at)[1]
-            except RecursionError:
-                raise BadInput("the JSON is nested too deeply") from None
-            except json.JSONDecodeError as error:
-                size = len(self._text) - self._at
-                # An error on the last line in hand may only mean that the value goes on.
-                if "\n" in self._text[error.pos :].rstrip():
-                    raise self._malformed(error.msg, error.pos) from None
-                if size > limits.MAX_LINE_BYTES:
-                    raise BadInput(TOO_LONG.replace("line", "line or value")) from None
-                rest = self._text[self._at :].rstrip()
-                unfinished = rest[-1] not in "}]" or "string" in error.msg or not self._text[error.pos :].strip()
-                if not self._read_ahead(2 * size):
-                    raise (
-                        BadInput(CUT_SHORT if "\n" not in rest else "the file is cut short, inside this value")
-                        if unfinished and rest[0] in "{\0"
-                        else self._malformed(error.msg, error.pos)
-                    ) from None
-            else:
-                if end - self._at > limits.MAX_LINE_BYTES:
-                    raise BadInput(TOO_LONG.replace("line", "line or value"))
-                return end
-
-    def _malformed(self, problem: str, position: int) -> BadInput:
-        line = self._line + self._text.count("\n", self._at, position)
-        column = position - self._text.rfind("\n", 0, position)
-        spot = f"column {column}" if line == self._line else f"line {line}, column {column}"
-        return BadInput(f"not valid JSON: {problem.lower().removesuffix(' at')} at {spot}")
-
-    def _read_ahead(self, chars: int) -> bool:
-        """Have this many characters in hand, if the file has them. Returns whether any were added."""
-        size, more = len(self._text) - self._at, []
-        while size < chars and (line := next(self._lines, "")):
-            more.append(line)
-            size += len(line)
-        if more:
-            # Keeping the start of the line keeps columns right.
-            start = max(self._text.rfind("\n", 0, self._at) + 1, self._at - LOOKAHEAD_CHARS)
-            self._text, self._at = self._text[start:] + "".join(more), self._at - start
-        self._source.line = self._line
-        return bool(more)
-
-    def _take(self, end: int) -> str:
-        taken, self._at = self._text[self._at : end], end
-        self._line += taken.count("\n")
-        return taken
+def _fault(error: str, document: bytearray, first_line: int) -> str:
+    found = re.fullmatch(r"JSON is malformed: (.*) \(byte (\d+)\)", error)
+    if not found or (at := int(found[2])) >= len(document) or document.endswith(b"\0"):
+        cut_short = "the file is cut short, inside its JSON" if b"\n" in document.rstrip() else CUT_SHORT
+        return TOO_LARGE if len(document) > limits.MAX_DOCUMENT_BYTES else cut_short
+    line, column = first_line + document.count(b"\n", 0, at), at - document.rfind(b"\n", 0, at)
+    hint = "; write null for NaN and Infinity" if re.search(b"NaN|Infinity", document[max(at - 2, 0) : at + 9]) else ""
+    return f"not valid JSON: {found[1]} at line {line}, column {column}{hint}"

@@ -1,40 +1,35 @@
-"""Tables with one reading a row, as `export --format csv` writes them."""
+"""Tables with one reading a row, as `export --format csv` and WiGLE write them."""
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import lru_cache
-from operator import itemgetter
-from typing import IO, Any, get_args
+from dataclasses import dataclass
+from itertools import groupby, islice, pairwise, repeat, zip_longest
+from operator import attrgetter
+from typing import IO, Any
 
 from wifiloc.positioning import limits
 from wifiloc.positioning.errors import BadInput
-from wifiloc.positioning.scan import TOO_MANY_APS, Reading, Scan, VisitKind, typed_scan
-from wifiloc.scanners.formats.columns import COLUMNS, find_columns
-from wifiloc.scanners.formats.source import Source, quoted
-from wifiloc.scanners.formats.table import Table, field_of, has_header, write_table
+from wifiloc.positioning.scan import TOO_MANY_APS, Reading, Scan
+from wifiloc.scanners.formats.guard import field_of, write_table
+from wifiloc.scanners.formats.table import Table
 
 NAME = "long CSV"
+REQUIRED = ("bssid", "rssi")
 SCAN_FIELDS = tuple(name for name in Scan.__struct_fields__ if name != "aps")
 READING_FIELDS = Reading.__struct_fields__
+FALLBACKS = {"freq": "channel"}
+NOT_APS = {"GSM", "CDMA", "UMTS", "WCDMA", "LTE", "NR", "BT", "BLE", "BLUETOOTH", "CLIENT", "STATION"}  # as a `type`
 
 SORTING_WINDOW_ROWS = 1 << 18  # the rows of one scan may lie this far apart, as after sorting a sheet by AP
 LONGEST_SCAN_S = 30.0  # rows with one scan number but further apart in time are from two runs that each count from 1
-SAME_SCAN_S = 0.5  # where every row has its own time, a longer pause starts a new scan
-MOSTLY = 0.9
+SAME_SCAN_S = 0.5  # where rows have times of their own, a longer pause starts a new scan
+SEVERAL_SCANS = 1.5  # different levels for each AP under one time; fewer are APs that a scan lists twice
+ROW_NUMBERS = 0.9  # an id that differs in this share of the rows counts rows, not scans
 
-
-def recognises(head: bytes) -> bool:
-    return has_header(head, _score)
-
-
-def read(source: Source) -> Iterator[object]:
-    table = Table(source, COLUMNS, _score, "it needs a header row with the columns bssid and rssi")
-    for group in _Grouper(source, table):
-        source.line = group.line
-        yield group.scan()
+_bssid = attrgetter("bssid")
 
 
 def write(file: IO[str], scans: Iterable[Scan]) -> None:
@@ -51,134 +46,130 @@ def write(file: IO[str], scans: Iterable[Scan]) -> None:
         file.write("".join(rows))
 
 
-def _score(header: list[str]) -> int:
-    found = find_columns(header, COLUMNS)
-    return len(found) if "bssid" in found and "rssi" in found else 0
-
-
 @dataclass(slots=True)
 class _Group:
-    """The rows of one scan."""
+    """Rows that agree in their labels: one scan, or several if APs come round again."""
 
-    key: Hashable
+    key: tuple[Hashable, float | None]  # the other labels, and the first row's time
     line: int
     labels: dict[str, Any]
-    aps: list[Reading] = field(default_factory=list)
-    bssids: set[str] = field(default_factory=set)
-    times: dict[int, float] = field(default_factory=dict)  # of the readings that have another than the first row
+    numbered: bool
+    aps: list[Reading]
+    times: list[float] | None = None  # of each reading, if they differ
 
-    def scan(self) -> Scan:
-        if self.times:
-            heard = [self.times.get(index, self.labels["time"]) for index in range(len(self.aps))]
-            self.labels["time"] = end = max(heard)
-            self.labels.setdefault("duration", round(end - min(heard), 3))
-            for ap, time in zip(self.aps, heard, strict=True):
-                ap.age = round(end - time, 3) if ap.age is None else ap.age
-        return Scan(**self.labels, aps=self.aps)
-
-
-class _Grouper:
-    """Rows make one scan if they agree in all that describes a scan, and, unless it is numbered, repeat no AP."""
-
-    def __init__(self, source: Source, table: Table) -> None:
-        self._source, self._table = source, table
-        names = [name for name in table.columns if name in SCAN_FIELDS or name == "scan"]
-        # In others' tables an id counts rows or scans from 1, and must not stand for a scan across files.
-        self._own_ids = "id" in names and "visit" in names
-        if "id" in names and not self._own_ids and ("scan" in names or self._differs_by_row("id")):
-            names.remove("id")
-        self._names = names
-        self._numbered = "id" in names or "scan" in names
-        self._timed_rows = "time" in names and not self._own_ids and (self._numbered or self._differs_by_row("time"))
-        self._open: dict[Hashable, _Group] = {}
-        self._waiting: deque[_Group] = deque()
-        self._closed: set[int] = set()
-
-    def __iter__(self) -> Iterator[_Group]:
-        table, source = self._table, self._source
-        positions = [table.columns[name].position for name in self._names]
-        labels_of = itemgetter(*positions) if positions else lambda row: ()
-        (bssid_at, bssid_of), (rssi_at, rssi_of), *others = [
-            (table.columns[name].position, table.parsers[name]) if name in table.columns else (0, _nothing)
-            for name in READING_FIELDS
-        ]
-        (freq_at, freq_of), (ssid_at, ssid_of), (age_at, age_of) = others
-        group: _Group | None = None
-        written: object = None
-        labels: dict[str, Any] = {}
-        numbered = self._numbered
-        for row in table:
-            bssid, rssi = bssid_of(row[bssid_at]) or "", rssi_of(row[rssi_at])
-            if group is None or labels_of(row) != written or (not numbered and bssid in group.bssids):
-                written = labels_of(row)
-                # A row without labels continues the scan above, as where a sheet merges cells.
-                labels = self._labels(row) or labels
-                group = self._group_for(labels, bssid)
-                while self._waiting[0] is not group and source.line - self._waiting[0].line > SORTING_WINDOW_ROWS:
-                    line = source.line
-                    yield self._close()
-                    source.line = line
-            if not bssid and rssi is None:
-                continue
-            if len(group.aps) == limits.MAX_APS_PER_SCAN:
-                raise BadInput(TOO_MANY_APS)
-            if labels is not group.labels and (time := labels.get("time")) != group.labels.get("time"):
-                group.times[len(group.aps)] = time or 0.0
-            group.bssids.add(bssid)
-            group.aps.append(
-                Reading(bssid, rssi or 0.0, freq_of(row[freq_at]), ssid_of(row[ssid_at]), age_of(row[age_at]))
-            )
-        while self._waiting:
-            yield self._close()
-
-    def _labels(self, row: list[str]) -> dict[str, Any]:
-        labels = {name: value for name, value in self._table.values(row, self._names).items() if value is not None}
-        if "channels" in labels:
-            labels["channels"] = _channels(labels["channels"])
-        if (kind := labels.get("visit_kind")) and kind not in get_args(VisitKind):
-            raise BadInput(f"visit_kind must be one of {', '.join(get_args(VisitKind))}, not {quoted(kind)}")
-        return labels
-
-    def _group_for(self, labels: dict[str, Any], bssid: str) -> _Group:
-        key = tuple(item for item in labels.items() if item[0] != "time" or not self._timed_rows)
-        group = self._open.get(key)
-        if group is None and hash(key) in self._closed:
-            raise BadInput("this row belongs to a scan far above it; sort the rows by scan")
-        if group is None or not self._continues(group, labels.get("time"), bssid):
-            kept = {name: labels[name] for name in SCAN_FIELDS if name in labels and (name != "id" or self._own_ids)}
-            group = self._open[key] = _Group(key, self._source.line, labels if kept == labels else kept)
-            self._waiting.append(group)
-            self._source.idle_lines = 0
-        return group
-
-    def _continues(self, group: _Group, time: float | None, bssid: str) -> bool:
-        last = next(reversed(group.times.values()), group.labels.get("time"))
-        if (time is None) != (last is None):
+    def takes(self, aps: list[Reading], time: float | None, *, surely: bool) -> bool:
+        """Add rows with its labels if they continue it. `surely` says that an equal time is enough."""
+        first = self.key[1]
+        last = self.times[-1] if self.times else first
+        pause = 0.0 if time == first else math.inf if time is None or last is None else abs(time - last)
+        if pause > (LONGEST_SCAN_S if self.numbered else SAME_SCAN_S):
             return False
-        pause = 0.0 if time is None or last is None else abs(time - last)
-        return pause <= LONGEST_SCAN_S if self._numbered else pause <= SAME_SCAN_S and bssid not in group.bssids
+        sure = self.numbered or (surely and time == first) or aps == self.aps[-1:]
+        if not (sure or set(map(_bssid, aps)).isdisjoint(map(_bssid, self.aps))):
+            return False
+        if time is not None and first is not None and (self.times or time != first):
+            self.times = self.times or [first] * len(self.aps)
+            self.times += [time] * len(aps)
+        self.aps += aps
+        if len(self.aps) > limits.MAX_TABLE_ROWS:
+            raise BadInput(f"more than the limit of {limits.MAX_TABLE_ROWS:,} rows agree in time and labels")
+        return True
 
-    def _close(self) -> _Group:
-        group = self._waiting.popleft()
-        if self._open.get(group.key) is group:
-            del self._open[group.key]
-            if self._own_ids or ("time" in group.labels and not self._timed_rows):
-                self._closed.add(hash(group.key))
-        return group
-
-    def _differs_by_row(self, name: str) -> bool:
-        position = self._table.columns[name].position
-        texts = [row[position] for row in self._table.sample]
-        return "" not in texts and len(set(texts)) > MOSTLY * len(texts)
-
-
-def _nothing(text: str) -> None:
-    return None
+    def scans(self, *, has_seconds: bool) -> Iterator[Scan]:
+        time, heard = self.key[1], len(set(map(_bssid, self.aps)))
+        if self.times:
+            time = max(self.times)
+            self.labels["duration"] = self.labels.get("duration") or round(time - min(self.times), 3)
+            for ap, own in zip(self.aps, self.times, strict=True):
+                ap.age = round(time - own, 3) if ap.age is None else ap.age
+        whole = heard == len(self.aps) or self.numbered or self.times
+        whole = whole or (has_seconds and len({(ap.bssid, ap.rssi) for ap in self.aps}) < SEVERAL_SCANS * heard)
+        for aps in [self.aps] if whole else _rounds(self.aps):
+            if len(aps) > limits.MAX_APS_PER_SCAN:
+                raise BadInput(TOO_MANY_APS)
+            yield Scan(time=time, aps=aps, **self.labels)
 
 
-@lru_cache(maxsize=64)
-def _channels(text: str) -> tuple[int, ...] | None:
-    try:
-        return typed_scan({"channels": text.split(), "aps": []}).channels
-    except BadInput:
-        raise BadInput(f"channels must be frequencies in MHz with spaces between them, not {quoted(text)}") from None
+def read(table: Table) -> Iterator[Scan]:
+    names = [name for name in table.columns if name in (*SCAN_FIELDS, "scan")]
+    # In others' tables an id counts rows or scans from 1, and must not stand for a scan across files.
+    own_ids = "id" in names and "visit" in names
+    ids = [row[table.columns["id"].position] for row in table.sample] if "id" in names and not own_ids else []
+    if ids and ("scan" in names or ("" not in ids and len(set(ids)) > ROW_NUMBERS * len(ids))):
+        names.remove("id")
+    waiting: deque[_Group] = deque()
+    groups: dict[Hashable, _Group] = {}  # by their keys, and the latest by the labels alone
+    closed, has_seconds = set[int](), False
+
+    def close() -> Iterator[Scan]:
+        old = waiting.popleft()
+        table.file.line = old.line
+        for key in (old.key, old.key[0]):
+            if groups.get(key) is old:
+                del groups[key]
+        if old.key[1] is not None or "id" in old.labels:
+            closed.add(hash(old.key))
+        return old.scans(has_seconds=has_seconds)
+
+    for line, labels, aps in _runs(table, names):
+        time = labels.pop("time", None)
+        key, has_seconds = (tuple(labels.values()), time), has_seconds or bool(time and time % 60)
+        group = groups.get(key) or groups.get(key[0])
+        if group and group.takes(aps, time, surely=has_seconds or group is waiting[-1]):
+            continue
+        if hash(key) in closed:
+            raise BadInput("this row belongs to a scan far above it; sort the rows by scan")
+        numbered = bool(labels.pop("scan", None) or (labels["id"] if own_ids else labels.pop("id", None)))
+        groups[key] = groups[key[0]] = _Group(key, line, labels, numbered, aps)
+        waiting.append(groups[key])
+        while waiting[0].line < line - SORTING_WINDOW_ROWS:
+            yield from close()
+    while waiting:
+        yield from close()
+
+
+def _runs(table: Table, names: list[str]) -> Iterator[tuple[int, dict[str, Any], list[Reading]]]:
+    """The first line, the labels and the readings of each run of rows with equal labels."""
+    file, at = table.file, {name: column.position for name, column in table.columns.items()}
+    columns = [table.columns.get(name) or table.columns.get(FALLBACKS.get(name, "")) for name in READING_FIELDS]
+    wanted, parsers = [one.position for one in columns if one], [one and table.parser(one) for one in columns]
+    positions, labels = [at[name] for name in (*names, "date", "type") if name in at], dict[str, Any]()
+    labels_of = table.reader(names, wanted + positions)
+    for lines, fields, starts, first_rows in table.blocks(positions, wanted):
+        texts = iter(fields)
+        readings = map(Reading, *[map(parse, next(texts)) if parse else repeat(None) for parse in parsers])
+        for (start, end), row in zip(pairwise([*starts, len(lines)]), first_rows, strict=True):
+            aps: list[Reading] = []
+            try:
+                aps += islice(readings, end - start)
+            finally:
+                file.line = lines[start + len(aps) % (end - start)]  # the run's first row, or the one that failed
+            if "type" in at and (kind := row[at["type"]].strip().upper()) in NOT_APS:
+                file.skipped[f"rows of the type {kind}"] += len(aps)
+                continue
+            # A row without labels continues the scan above, as where a sheet merges cells.
+            if not labels or any(map(str.strip, map(row.__getitem__, positions))):
+                labels = labels_of(row)
+            yield file.line, labels.copy(), [ap for ap in aps if (ap.bssid and ap.rssi) or _is_half_filled(ap)]
+
+
+def _is_half_filled(ap: Reading) -> bool:
+    """Then it is counted as impossible. A row with neither field stands for a scan that heard nothing."""
+    ap.bssid, ap.rssi = ap.bssid or "", ap.rssi or 0.0
+    return bool(ap.bssid or ap.rssi)
+
+
+def _rounds(aps: list[Reading]) -> list[list[Reading]]:
+    """Rows that are sorted by AP are dealt out. Otherwise a scan ends where an AP comes again after others."""
+    by_ap = [list(rows) for _, rows in groupby(aps, _bssid)]
+    if len(by_ap) == len(set(map(_bssid, aps))):
+        return [[ap for ap in turn if ap] for turn in zip_longest(*by_ap)]
+    rounds: list[list[Reading]] = [[]]
+    seen: set[str] = set()
+    for rows in by_ap:
+        if rows[0].bssid in seen:
+            rounds.append([])
+            seen.clear()
+        seen.add(rows[0].bssid)
+        rounds[-1] += rows
+    return rounds

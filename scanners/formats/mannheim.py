@@ -10,7 +10,7 @@ from typing import Any
 
 from wifiloc.positioning.errors import BadInput
 from wifiloc.positioning.scan import is_mac
-from wifiloc.scanners.formats.source import CUT_SHORT, Source, head_text, quoted
+from wifiloc.scanners.formats.source import CUT_SHORT, InputFile, head_text, quoted
 from wifiloc.scanners.formats.values import megahertz
 
 NAME = "Mannheim trace"
@@ -23,8 +23,8 @@ def recognises(head: bytes) -> bool:
     return _SIGN.match(head_text(head)) is not None
 
 
-def read(source: Source) -> Iterator[object]:
-    for line in source.lines():
+def read(file: InputFile) -> Iterator[object]:
+    for line in file.lines():
         if not (text := line.strip()) or text.startswith("#"):
             continue
         scan: dict[str, Any] = {"aps": []}
@@ -41,9 +41,11 @@ def read(source: Source) -> Iterator[object]:
                 elif "," in value or is_mac(key):
                     rssi, freq, mode = _reading(value)
                     if mode == AD_HOC_MODE:
-                        source.skipped["readings of ad-hoc stations"] += 1
+                        file.skipped["readings of ad-hoc stations"] += 1
                     else:
                         scan["aps"].append({"bssid": key, "rssi": rssi, "freq": freq})
+                else:
+                    file.ignore("key", [key])
             except (ValueError, OverflowError):
                 problem = f"{quoted(field)} is not t=MS, id=NAME, pos=X,Y,Z or BSSID=DBM,HZ,MODE"
                 raise BadInput(problem if line.endswith("\n") else CUT_SHORT) from None

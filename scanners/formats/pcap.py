@@ -9,7 +9,7 @@ from typing import IO, Any
 import msgspec
 
 from wifiloc.positioning.errors import BadInput
-from wifiloc.scanners.formats.source import Source
+from wifiloc.scanners.formats.source import InputFile
 
 NAME = "pcap"
 
@@ -28,7 +28,7 @@ def recognises(head: bytes) -> bool:
     return head.startswith((*PCAP_MAGIC, PCAPNG_MAGIC))
 
 
-def read(source: Source) -> Iterator[object]:
+def read(file: InputFile) -> Iterator[object]:
     """A scan is one round of a hopping radio's channels, or a second on a fixed channel."""
     from wifiloc.scanners.beacons import DAMAGED, NO_DBM, Beacons, tuning  # scapy, which it needs, is slow to load
 
@@ -46,9 +46,9 @@ def read(source: Source) -> Iterator[object]:
                 "aps": msgspec.to_builtins(readings),
             }
 
-    for moment, frame in _frames(source):
+    for moment, frame in _frames(file):
         if (found := tuning(frame)) is None:
-            source.skipped[DAMAGED] += 1
+            file.skipped[DAMAGED] += 1
             continue
         layout, start, tuned = found
         elapsed = moment - started
@@ -67,22 +67,22 @@ def read(source: Source) -> Iterator[object]:
         elif moment < started:
             started = moment
         if fault := beacons.add(frame, layout, start, tuned, moment):
-            source.skipped[fault] += 1
+            file.skipped[fault] += 1
     yield from close()
     if not scans:
-        if count := source.skipped[NO_DBM]:
+        if count := file.skipped[NO_DBM]:
             raise BadInput(f"its {count} beacons carry no signal strength in dBm; capture with another adapter")
-        if source.skipped[NO_RADIOTAP]:
+        if file.skipped[NO_RADIOTAP]:
             raise BadInput("it has no radiotap headers, which carry the signal strength; capture in monitor mode")
         raise BadInput("it has no beacons of access points")
 
 
-def _frames(source: Source) -> Iterator[tuple[float, bytes]]:
+def _frames(file: InputFile) -> Iterator[tuple[float, bytes]]:
     from scapy.error import Scapy_Exception
     from scapy.utils import RawPcapNgReader, RawPcapReader
 
     logging.getLogger("scapy.runtime").setLevel(logging.ERROR)  # it warns of what is reported here
-    stream, number = _Watched(source.stream), 0
+    stream, number = _Watched(file.stream), 0
     try:
         reader: Any = RawPcapReader(stream)  # type: ignore[arg-type]
         next_generation = isinstance(reader, RawPcapNgReader)
@@ -93,18 +93,18 @@ def _frames(source: Source) -> Iterator[tuple[float, bytes]]:
                 break
             number += 1
             if (about.linktype if next_generation else reader.linktype) != RADIOTAP:
-                source.skipped[NO_RADIOTAP] += 1
+                file.skipped[NO_RADIOTAP] += 1
             elif not next_generation:
                 yield about.sec + about.usec / (1e9 if reader.nano else 1e6), frame
             elif about.tshigh is None:
-                source.skipped["frames without a time"] += 1
+                file.skipped["frames without a time"] += 1
             else:
                 yield (about.tshigh << 32 | about.tslow) / about.tsresol, frame
     except Scapy_Exception:
         raise BadInput("the capture is damaged") from None
     # scapy ends quietly at any fault. A capture that was killed in mid-frame is usual; a fault before the end is not.
     if stream.cut_short:
-        source.skipped["frames cut short"] += 1
+        file.skipped["frames cut short"] += 1
     elif stream.read(1):
         raise BadInput(f"the capture is damaged after frame {number}")
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import io
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from importlib import import_module
 from pathlib import Path
@@ -13,59 +11,59 @@ from wifiloc.positioning.errors import BadInput
 from wifiloc.positioning.scan import Scan, tidy, typed_scan
 from wifiloc.scanners.formats import site, trace
 from wifiloc.scanners.formats.ids import twins_told_apart, untimed_told_apart
-from wifiloc.scanners.formats.mistakes import refuse_mistakes
 from wifiloc.scanners.formats.source import (
+    HEAD_BYTES,
     STDIN,
-    TOO_LONG,
     Format,
+    InputFile,
+    Omissions,
     ReadOptions,
-    Source,
     blaming,
     head_text,
     open_bytes,
+    opened,
     starts_as_json,
     where,
 )
-from wifiloc.scanners.formats.unpacking import CHUNK_BYTES, Peekable, unpacked
+from wifiloc.scanners.formats.unpacking import Peekable
 
 __all__ = ["ReadOptions", "ScanFile"]
 
 # Modules of this package, each a `Format`, in the order they are asked. One is imported only when it is asked.
-JSON_FORMATS = ("trace", "find3", "whereami")
-OTHER_FORMATS = ("pcap", "mannheim", "iw", "long_csv", "wide_csv")
-HEAD_BYTES = 1 << 20  # the header of a table with 50,000 APs fits
-UNKNOWN = (
-    "it is in no format that wifiloc reads (a trace, CSV with bssid and rssi or a column for each AP, "
-    "FIND3, whereami, Mannheim, iw scan, pcap)"
-)
+# Text that none of them recognises may still be a table.
+JSON_FORMATS = ("trace", "find3", "find1", "termux", "whereami")
+OTHER_FORMATS = ("pcap", "mannheim", "iw", "iwlist", "wpa_cli", "airodump")
+UNKNOWN = "it is in no format that wifiloc reads"
+LISTED = "`wifiloc import --help` lists those"
 
 
-class ScanFile:
-    """Iterate it for checked scans. Errors name the file and the line; afterwards it knows what it skipped.
+class ScanFile(Omissions):
+    """Iterate it for checked scans. Errors name the file and the line; afterwards it knows what it left out.
 
     The path may be a file, a pipe, `-` for standard input, a site, or whereami's folder.
     """
 
     def __init__(self, path: Path, options: ReadOptions | None = None, *, ids: bool = False) -> None:
+        super().__init__()
         self.path = path
         self.format = ""
+        self.free_form = False  # whether people name its fields themselves, as in a table or a trace
         self.scans = 0
         self.readings = 0
-        self.skipped: Counter[str] = Counter()
-        self._options = options or ReadOptions()
+        self._options = options
         self._ids = ids  # give ids to the scans that could not be told apart in a survey without them
-        self._source: Source | None = None
+        self._file: InputFile | None = None
         self._fetched: IO[bytes] | None = None
 
     @property
     def where(self) -> str:
         """The file and line of the scan that was read last."""
-        return where(self._source.path, self._source.at) if self._source else where(self.path)
+        return self._file.where if self._file else where(self.path)
 
-    def fetch(self) -> None:
+    def fetch(self) -> IO[bytes] | None:
         """Wait for all of a pipe now, so that reading it later holds nobody up, and its hash is known."""
         if self.path != STDIN and (self.path.is_file() or self.path.is_dir()):
-            return
+            return None
         import shutil
         import tempfile
 
@@ -73,6 +71,7 @@ class ScanFile:
             self._fetched = tempfile.TemporaryFile()  # noqa: SIM115 (closed once it has been read)
             shutil.copyfileobj(Peekable(pipe.read), self._fetched)
             self._fetched.flush()
+        return self._fetched
 
     def __iter__(self) -> Iterator[Scan]:
         for scan in self._all():
@@ -82,58 +81,77 @@ class ScanFile:
 
     def _all(self) -> Iterable[Scan]:
         if self.path == STDIN:
-            return self._file(self.path)
+            return self._scans_in(self.path)
         with blaming(self.path):
             if other := site.site_at(self.path):
                 self.format = site.NAME
                 return site.scans_of(other, self.skipped)
             if not self.path.is_dir():
-                return self._file(self.path)
+                return self._scans_in(self.path)
             from wifiloc.scanners.formats import whereami
 
             if not (files := whereami.files_in(self.path)):
                 raise BadInput("the folder is neither a site nor whereami's; name the files in it")
-        return (scan for path in files for scan in self._file(path, whereami))
+        return (scan for path in files for scan in self._scans_in(path, whereami))
 
-    def _file(self, path: Path, kind: Format | None = None) -> Iterator[Scan]:
-        with blaming(path):
-            file = self._fetched or open_bytes(path)
-        with file:
-            with blaming(path):
-                content = unpacked(file.fileno())
-                # A trace is known by its first line, so one that is being recorded is followed as it comes.
-                kind = kind or _format_of(content.head(HEAD_BYTES, enough=trace.recognises))
-            self.format = kind.NAME
-            self._source = source = Source(path, io.BufferedReader(content, CHUNK_BYTES), self._options, self.skipped)
-            with blaming(path, source):
-                scans = self._checked(kind, source)
-                if self._ids:
-                    scans = untimed_told_apart(scans, file.fileno())
-                    scans = twins_told_apart(scans) if kind.NAME.endswith("CSV") else scans
-                yield from scans
-
-    def _checked(self, kind: Format, source: Source) -> Iterator[Scan]:
-        for fields in kind.read(source):
-            source.idle_lines = 0
-            scan = fields if isinstance(fields, Scan) else typed_scan(fields)
-            listed = len(scan.aps)
-            impossible = tidy(scan)
-            if len(scan.aps) < listed:
-                repeats = listed - impossible - len(scan.aps)
-                self.skipped += Counter({"impossible readings": impossible, "repeated readings": repeats})
-            if scan.cell is None and scan.x is None:
-                scan.cell = scan.room
-            yield scan
+    def _scans_in(self, path: Path, kind: Format | None = None) -> Iterator[Scan]:
+        with opened(path, self._options, self, self._fetched) as file:
+            self._file = file
+            # A trace is known by its first line, so one that is being recorded is followed as it comes.
+            kind = kind or _format_of(file.head(enough=trace.recognises))
+            self.format, found = (kind.NAME, kind.read(file)) if kind else _table_in(file)
+            self.free_form = kind in (None, trace)
+            scans = _checked(found, file)
+            if self._ids:
+                scans = untimed_told_apart(scans, file.descriptor)
+                scans = scans if kind else twins_told_apart(scans)
+            yield from scans
 
 
-def _format_of(head: bytes) -> Format:
-    refuse_mistakes(head)
+def _checked(found: Iterable[object], file: InputFile) -> Iterator[Scan]:
+    for fields in found:
+        file.idle_lines = 0
+        scan = fields if isinstance(fields, Scan) else typed_scan(fields)
+        listed = len(scan.aps)
+        if impossible := tidy(scan):
+            file.skipped["impossible readings"] += impossible
+        if repeats := listed - impossible - len(scan.aps):
+            file.skipped["repeated readings"] += repeats
+        if scan.cell is None and scan.x is None:
+            scan.cell = scan.room
+        yield scan
+
+
+def _format_of(head: bytes) -> Format | None:
     for name in JSON_FORMATS if starts_as_json(head) else OTHER_FORMATS:
         kind: Format = import_module(f"{__package__}.{name}")
         if kind.recognises(head):
             return kind
     if starts_as_json(head):
         return trace  # which says what is wrong with it
-    if len(head) >= HEAD_BYTES and b"\n" not in head and b"\r" not in head:
-        raise BadInput(TOO_LONG)
-    raise BadInput(UNKNOWN if len(head) >= HEAD_BYTES or head_text(head).strip() else "it is empty")
+    if b"\0" in head[:1024]:
+        raise BadInput(f"{UNKNOWN}; {LISTED}")
+    if len(head) < HEAD_BYTES and not head_text(head).strip():
+        raise BadInput("it is empty")
+    return None
+
+
+def _table_in(file: InputFile) -> tuple[str, Iterator[object]]:
+    from wifiloc.scanners.formats import long_csv, wide_csv
+    from wifiloc.scanners.formats.columns import SURVEY_COLUMNS
+    from wifiloc.scanners.formats.table import Table
+
+    table = Table(file, SURVEY_COLUMNS, long_csv.REQUIRED, wide_csv.header_score)
+    missing, like_a_survey = [name for name in long_csv.REQUIRED if name not in table.columns], bool(table.columns)
+    if not missing:
+        return long_csv.NAME, long_csv.read(table)
+    if aps := wide_csv.ap_columns(table):
+        return wide_csv.NAME, wide_csv.read(table, aps)
+    file.line = 0
+    if not like_a_survey:
+        raise BadInput(f"{UNKNOWN}; {LISTED}")
+    flags = " ".join(f"--column {name}=HEADER" for name in missing)
+    raise BadInput(
+        f"{UNKNOWN}: a table needs the columns bssid and rssi, or a column of dBm for each AP. "
+        f"If they have other names, use `import {flags}`"
+    )

@@ -1,39 +1,37 @@
-"""CSV as spreadsheets save it, and as it is safe to hand to one. `columns.py` has the columns and their aliases."""
+"""Reading CSV as spreadsheets save it. `columns.py` has the columns and their aliases."""
 
 from __future__ import annotations
 
 import csv
 import io
-from collections import Counter
+import re
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, compress, count, filterfalse, islice, repeat
+from operator import call, ne
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from wifiloc.positioning import limits
 from wifiloc.positioning.errors import BadInput
-from wifiloc.scanners.formats import degrees, values
-from wifiloc.scanners.formats.columns import GEOGRAPHIC, Column, alias_and_unit, find_columns, units_in
-from wifiloc.scanners.formats.fields import FieldParser
-from wifiloc.scanners.formats.guard import TOTALS, guard
-from wifiloc.scanners.formats.mistakes import MAGIC_BYTES, refuse_mistakes
-from wifiloc.scanners.formats.source import (
-    CUT_SHORT,
-    ReadOptions,
-    Source,
-    blaming,
-    head_text,
-    open_bytes,
-    quoted,
-    where,
-)
-from wifiloc.scanners.formats.unpacking import unpacked
+from wifiloc.scanners.formats.columns import LONGITUDES, Column, alias_and_unit, find_columns, units_in
+from wifiloc.scanners.formats.extent import Extent, refuse_degrees
+from wifiloc.scanners.formats.fields import field_parser
+from wifiloc.scanners.formats.guard import TOTALS
+from wifiloc.scanners.formats.source import CUT_SHORT, InputFile, Omissions, opened, quoted
+from wifiloc.scanners.formats.values import Notation
 
 DELIMITERS = ",;\t|"
+REMARKS = ("# ", "```")
 MAX_TITLE_LINES = 30  # how far down the header is looked for
-SAMPLE_CHARS = 1 << 18  # how much of a table is read ahead, to learn its decimal mark
+BLOCK_CHARS = 1 << 18  # read at a time; the first block shows the table's habits, such as its decimal mark
+
+
+_NO_ROW = re.compile("|".join((*REMARKS, *TOTALS)))
+
+# Many rows at once: the line of each, some columns, where each run of equal labels starts, and its first row.
+Block = tuple[Sequence[int], list[Sequence[str]], list[int], list[list[str]]]
 
 
 class Row(NamedTuple):
@@ -44,197 +42,193 @@ class Row(NamedTuple):
 def read_table(
     path: Path, required: Sequence[str], optional: Sequence[str] = (), unused: list[str] | None = None
 ) -> list[Row]:
-    """The rows of a CSV file, or of standard input for `-`. Raises BadInput with the file, the line and the cause.
+    """The rows of a small CSV file, or of standard input for `-`. `unused` gets the headers that were not wanted.
 
-    Columns are keys of `columns.COLUMNS`. Names come as str, `x` and `y` as metres (both or neither), `floor` as
-    int and `time` as Unix seconds. A `required` column has a value in every row. `unused` gets the other headers.
+    Names come as str, `x` and `y` as metres (both or neither), `floor` as int and `time` as Unix seconds.
     """
-    wanted = [*required, *optional]
-
-    def score(header: list[str]) -> int:
-        found = find_columns(header, wanted)
-        return len(found) if found.keys() >= set(required) else 0
-
-    with blaming(path):
-        file = open_bytes(path)
-    with file:
-        with blaming(path):
-            content = unpacked(file.fileno())
-            refuse_mistakes(content.head(MAGIC_BYTES))
-            source = Source(path, io.BufferedReader(content), ReadOptions(), Counter())
-        with blaming(path, source):
-            table = Table(
-                source, wanted, score, f"it needs a header row with the columns {', '.join(required)}", typed=True
-            )
-            if unused is not None:
-                unused += table.unused()
-            rows: list[Row] = []
-            for fields in table:
-                found = dict.fromkeys(wanted) | table.values(fields)
-                if empty := [name for name in required if found[name] is None]:
-                    raise BadInput(f"{empty[0]} is empty")
-                if len(rows) == limits.MAX_TABLE_ROWS:
-                    raise BadInput(f"the table has more than the limit of {limits.MAX_TABLE_ROWS:,} rows")
-                rows.append(Row(where(path, source.at), found))
-                source.idle_lines = 0
+    wanted, rows, extent = [*required, *optional], list[Row](), Extent()
+    with opened(path, omissions=(omissions := Omissions())) as file:
+        file.head()
+        table = Table(file, wanted, required)
+        if not table.columns.keys() >= set(required):
+            raise BadInput(f"it needs a header row with the columns {', '.join(required)}")
+        values_of = table.reader(table.columns)
+        for fields in table.rows(typed=True):
+            found = dict.fromkeys(wanted) | values_of(fields)
+            if empty := [name for name in required if found[name] is None]:
+                raise BadInput(f"{empty[0]} is empty")
+            extent.add(found.get("x"), found.get("y"))
+            rows.append(Row(file.where, found))
+        extent.check()
+    if unused is not None:
+        unused += omissions.unused
     return rows
 
 
-def write_table(file: IO[str], header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write CSV in which no text is a formula. Pass numbers as numbers, and None for an empty field."""
-    file.writelines(",".join(map(field_of, row)) + "\n" for row in chain([header], rows))
-
-
-def field_of(value: object) -> str:
-    if isinstance(value, str):
-        text = guard(value)  # which leaves no line break
-        return '"' + text.replace('"', '""') + '"' if '"' in text or "," in text else text
-    return "" if value is None else str(value).removesuffix(".0")
-
-
-class Header(NamedTuple):
-    line: int
-    delimiter: str
-    fields: list[str]
-
-
-def find_header(lines: Iterable[str], score: Callable[[list[str]], int]) -> Header | None:
-    """The line that is most like a header, and the delimiter that makes it so."""
-    best, best_score = None, 0
-    for number, line in enumerate(islice(lines, MAX_TITLE_LINES), start=1):
-        if line.lstrip().startswith(('{"', "[{")):
-            continue  # JSON is full of commas and MAC addresses
-        for delimiter in [delimiter for delimiter in DELIMITERS if delimiter in line] or [","]:
-            try:
-                fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            except csv.Error:
-                continue
-            if len(fields) > limits.MAX_COLUMNS:
-                raise BadInput(f"a row has more than the limit of {limits.MAX_COLUMNS:,} columns")
-            if (points := score(list(dict.fromkeys(fields)))) > best_score:
-                best, best_score = Header(number, delimiter, fields), points
-    return best
-
-
-def has_header(head: bytes, score: Callable[[list[str]], int]) -> bool:
-    return find_header(io.StringIO(head_text(head), newline=None), score) is not None
-
-
 class Table:
-    """Iterate it for the rows under the header, each as wide as the header. Errors carry the bare cause."""
+    """The header is the line with the most wanted columns and `bonus`; with no such line, `columns` is empty."""
 
     def __init__(
         self,
-        source: Source,
+        file: InputFile,
         wanted: Collection[str],
-        score: Callable[[list[str]], int],
-        no_header: str,
-        *,
-        typed: bool = False,
+        required: Collection[str],
+        bonus: Callable[[list[str]], float] = lambda header: 0,
     ) -> None:
-        """`score` says how much a row is like the header, 0 for not at all. A `typed` table may end in mid-row."""
-        self._typed = typed
-        self._extent = degrees.Extent()
-        self._source = source
-        lines, sample, size = source.lines(), [], 0
-        while size < SAMPLE_CHARS and (line := next(lines, "")):
-            sample.append(line)
-            size += len(line)
-        header = find_header(sample, score)
-        source.line = header.line if header else 0
-        if header is None:
-            raise BadInput(no_header if "".join(sample).strip() else "it is empty")
-        self._header = header
-        self.header = header.fields
-        rows = self._rows_in(sample[header.line :])
-        units = units_in(rows[0]) if rows else None
-        self._headings = [header.fields, rows.pop(0)] if units else [header.fields]
-        self.sample = rows  # the first rows, to learn the table's habits from
-        self.columns = find_columns(header.fields, wanted, units)
-        self._check_columns()
-        self._date = find_columns(header.fields, ["date"]).get("date") if "time" in self.columns else None
-        self._lines = chain(sample[header.line :], lines)
-        numeric = [column.position for column in self.columns.values() if column.kind != "text"]
-        self._notation = values.Notation(header.delimiter, {row[at] for row in self.sample for at in numeric})
-        self.parsers = {name: self.parser(column) for name, column in self.columns.items()}
+        def score(fields: list[str]) -> tuple[bool, float]:
+            if len(fields) > limits.MAX_COLUMNS:
+                raise BadInput(f"a row has more than the limit of {limits.MAX_COLUMNS:,} columns")
+            found = find_columns(fields, wanted, file.options.columns)
+            return found.keys() >= set(required), len(found) + bonus(fields)
 
-    def __iter__(self) -> Iterator[list[str]]:
-        source, headings, width = self._source, self._headings, len(self.header)
-        line, size = "", 0
+        self.file, self._blocks = file, file.blocks(BLOCK_CHARS)
+        lines = io.StringIO(next(self._blocks, "")).readlines()
+        best, file.line, self._delimiter, self.header = (False, 0.0), 0, ",", list[str]()
+        for number, line in enumerate(lines[:MAX_TITLE_LINES], start=1):
+            for delimiter in [delimiter for delimiter in DELIMITERS if delimiter in line] or [","]:
+                with suppress(csv.Error):
+                    fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+                    if (points := score(fields)) > best:
+                        best, file.line, self._delimiter, self.header = points, number, delimiter, fields
+        self._lines_read, below = file.line, lines[file.line :]
+        self._header_line = "".join(lines[file.line - 1 : file.line])
+        self._blocks = chain(["".join(below) or next(self._blocks, "")], self._blocks)
+        self.sample: list[list[str]] = []  # the first rows
+        with suppress(csv.Error):  # reading the rows reports it, with its line
+            rows = self._csv(filterfalse(_NO_ROW.match, below), strict=False)
+            self.sample += (row + [""] * (len(self.header) - len(row)) for row in rows if any(row))
+        self._units = units_in(self.sample[0]) if self.sample else None
+        self._headings = [self.header, self.sample.pop(0)] if self._units else [self.header]
+        self.want(wanted)
+
+    def want(self, wanted: Collection[str]) -> None:
+        self.columns = find_columns(self.header, wanted, self.file.options.columns, self._units)
+        numeric = [column.position for column in self.columns.values() if column.kind != "text"]
+        self._notation = Notation(self._delimiter, {row[at] for row in self.sample for at in numeric})
+
+    def reader(self, names: Collection[str], also_used: Collection[int] = ()) -> Callable[[list[str]], dict[str, Any]]:
+        """Turns a row into its values in these columns. The columns that nothing uses are noted."""
+        self._check_columns()
+        columns = [self.columns[name] for name in names]
+        positions, parsers = [column.position for column in columns], list(map(self.parser, columns))
+        time, date = self.columns.get("time"), find_columns(self.header, ["date"]).get("date")
+        date = date if time and date and date.position != time.position else None
+        geographic = "x" in self.columns and self.columns["x"].alias in LONGITUDES
+        used = {*also_used, *positions, date and date.position}
+        self.file.ignore(
+            "column", filter(None, (text.strip() for at, text in enumerate(self.header) if at not in used))
+        )
+
+        def values_of(row: list[str]) -> dict[str, Any]:
+            if time and date and ":" in (clock := row[time.position].strip())[:3]:
+                row[time.position] = f"{row[date.position].strip()} {clock}"
+            found = dict(zip(names, map(call, parsers, map(row.__getitem__, positions)), strict=True))
+            x, y = found.get("x"), found.get("y")
+            if (x is None) != (y is None):
+                raise BadInput(f"{'x' if x is None else 'y'} has no value, but x and y must be given together")
+            if geographic and x is not None and y is not None:
+                refuse_degrees(x, y)
+            return found
+
+        return values_of
+
+    def parser(self, column: Column) -> Callable[[str], Any]:
+        return field_parser(column, self._notation, {row[column.position].strip() for row in self.sample} - {""})
+
+    def rows(self, *, typed: bool = False) -> Iterator[list[str]]:
+        """Each as wide as the header. A `typed` table may end in mid-row, and is to be held in memory."""
+        rows = (row for text in self._blocks for row in self._rows_in(text, typed))
+        yield from islice(rows, limits.MAX_TABLE_ROWS if typed else None)
+        if next(rows, None):
+            raise BadInput(f"the table has more than the limit of {limits.MAX_TABLE_ROWS:,} rows")
+        self.file.line = 0
+
+    def blocks(self, labels: Sequence[int], wanted: Sequence[int]) -> Iterator[Block]:
+        """The same rows by column, which spares most of them any step of Python."""
+        for text in self._blocks:
+            first, lead = self._lines_read + 1, max(min(wanted) - 1, 0)
+            with suppress(ValueError, csv.Error):
+                # The fields before the first wanted one stay in one piece, and are parsed once for each run.
+                texts, columns = self._split(text, lead)
+                starts = _run_starts(columns[at] for at in {max(at, lead) for at in (*labels, *range(lead))})
+                firsts = list(self._csv(map(texts.__getitem__, starts)))
+                if list(map(len, firsts)) == [len(self.header)] * len(starts):
+                    self._lines_read += len(texts)
+                    yield range(first, first + len(texts)), [columns[at] for at in wanted], starts, firsts
+                    continue
+            if numbered := [(self.file.line, row) for row in self._rows_in(text, typed=False)]:
+                lines, rows = zip(*numbered, strict=True)
+                columns = list(zip(*rows, strict=True))
+                starts = _run_starts(columns[at] for at in labels)
+                yield lines, [columns[at] for at in wanted], starts, [rows[start] for start in starts]
+
+    def _split(self, text: str, lead: int) -> tuple[list[str], list[Sequence[str]]]:
+        """The lines, and their fields from `lead` on. Raises ValueError unless each line is a plain row."""
+        lines, pieces = text.split("\n"), len(self.header) - lead
+        if lines.pop() or self._units or self._header_line in text:
+            raise ValueError
+        fields = list(chain.from_iterable(map(str.rsplit, lines, repeat(self._delimiter), repeat(pieces - 1))))
+        columns: list[Sequence[str]] = [
+            (),
+        ] * lead + [fields[at::pieces] for at in range(pieces)]
+        unsplit = "" if lead else "".join(columns[0])
+        quotes = '"' in text and '"' in "".join(map("".join, columns[lead + 1 :])) + unsplit
+        if (
+            len(fields) < pieces * len(lines)
+            or quotes
+            or self._delimiter in unsplit
+            or any(map(_NO_ROW.match, set(columns[lead])))
+        ):
+            raise ValueError
+        return lines, columns
+
+    def _rows_in(self, text: str, typed: bool) -> Iterator[list[str]]:
+        file, width, waiting, line, size = self.file, len(self.header), deque(io.StringIO(text)), "", 0
 
         def lines() -> Iterator[str]:
             nonlocal line, size
-            for line in self._lines:
-                size += len(line)
+            while waiting:
+                line = waiting.popleft()
+                self._lines_read, size = self._lines_read + 1, size + len(line)
                 if size > limits.MAX_LINE_BYTES:  # quoted line breaks make one row of many lines
                     raise BadInput(f"the row is longer than the limit of {limits.MAX_LINE_BYTES >> 20} MB")
                 yield line
+                waiting.extend(() if waiting else io.StringIO(next(self._blocks, "")))  # the row goes on
 
-        reader = csv.reader(lines(), delimiter=self._header.delimiter, skipinitialspace=True, strict=True)
-        start = self._header.line + 1
-        try:
-            for fields in reader:
-                source.line, start, size = start, self._header.line + reader.line_num + 1, 0
-                if not any(fields) or line.isspace() or fields in headings or line.startswith(("# ", "```")):
-                    continue
-                if fields[0] in TOTALS:
-                    source.skipped["rows of totals"] += 1
-                    continue
-                yield fields if len(fields) == width else self._fitted(fields, whole=line.endswith("\n"))
-        except csv.Error as error:
-            source.line = start
-            raise BadInput(f"a quotation mark is out of place or never closed ({error})") from None
-        source.line = 0
-        self._extent.check()
+        reader = self._csv(lines())
+        while waiting:
+            file.line, size = self._lines_read + 1, 0
+            try:
+                fields = next(reader)
+            except csv.Error as error:
+                raise BadInput(f"a quotation mark is out of place or never closed ({error})") from None
+            if not any(fields) or line.isspace() or fields in self._headings or line.startswith(REMARKS):
+                file.count_idle(1)
+            elif fields[0] in TOTALS:
+                file.skipped["rows of totals"] += 1
+            elif any(field.strip() for field in fields[width:]):
+                hint = "; put numbers with a decimal comma in quotes" if self._delimiter == "," else ""
+                raise BadInput(f"the row has {len(fields)} fields but the header has {width}{hint}")
+            elif not (typed or line.endswith("\n")) and any(self.header[len(fields) :]):
+                raise BadInput(CUT_SHORT)
+            else:  # spreadsheets add empty fields at the end of a row, and people leave them out
+                file.idle_lines = 0
+                yield fields if len(fields) == width else fields[:width] + [""] * (width - len(fields))
 
-    def values(self, fields: list[str], names: Iterable[str] | None = None) -> dict[str, Any]:
-        """The row's values in these columns, or in all that the table has."""
-        found = {}
-        for name in self.columns if names is None else names:
-            text = fields[self.columns[name].position]
-            if name == "time" and self._date and self._date.position != self.columns[name].position:
-                text = f"{fields[self._date.position].strip()} {text.strip()}" if ":" in text[:3] else text
-            found[name] = self.parsers[name](text)
-        x, y = found.get("x"), found.get("y")
-        if (x is None) != (y is None):
-            raise BadInput(f"{'x' if x is None else 'y'} has no value, but x and y must be given together")
-        if x is not None and y is not None and self.columns["x"].alias in GEOGRAPHIC and degrees.could_be_degrees(x, y):
-            raise BadInput(f"{x} and {y} look like degrees; {degrees.FIX}, or if they are metres call them x and y")
-        self._extent.add(x, y)
-        return found
-
-    def unused(self, also_used: Collection[int] = ()) -> list[str]:
-        """The headers that name no wanted column, other than those at these positions."""
-        used = {*also_used, *(column.position for column in self.columns.values())}
-        return [text.strip() for at, text in enumerate(self.header) if at not in used and text.strip()]
-
-    def parser(self, column: Column) -> Callable[[str], Any]:
-        """Turns a field into its value. Most fields repeat an earlier one, so it remembers."""
-        samples = {row[column.position].strip() for row in self.sample} - {""}
-        return lru_cache(maxsize=1 << 13)(FieldParser(column, self._notation, samples).parse)
+    def _csv(self, lines: Iterable[str], *, strict: bool = True) -> Iterator[list[str]]:
+        return csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=strict)
 
     def _check_columns(self) -> None:
-        aliases = Counter(alias_and_unit(text)[0] for text in self.header)
+        aliases = [alias_and_unit(text)[0] for text in self.header]
+        for header in self.file.options.columns.values():
+            if header and alias_and_unit(header)[0] not in aliases:
+                raise BadInput(f"--column names {quoted(header)}, but the table has no such column")
         for column in self.columns.values():
-            if aliases[column.alias] > 1:
+            if aliases.count(aliases[column.position]) > 1:
                 raise BadInput(f"two columns are called {quoted(column.header)}; remove one")
         if ("x" in self.columns) != ("y" in self.columns):
             raise BadInput("the columns x and y must be given together")
 
-    def _rows_in(self, lines: list[str]) -> list[list[str]]:
-        rows = []
-        with suppress(csv.Error):  # reading the rows reports it, with its line
-            for fields in csv.reader(lines, delimiter=self._header.delimiter, skipinitialspace=True):
-                if any(fields) and len(fields) >= len(self.header):
-                    rows.append(fields)
-        return rows
 
-    def _fitted(self, fields: list[str], *, whole: bool) -> list[str]:
-        """Spreadsheets add empty fields at the end of a row, and people leave them out."""
-        width = len(self.header)
-        if any(field.strip() for field in fields[width:]):
-            hint = "; put numbers with a decimal comma in quotes" if self._header.delimiter == "," else ""
-            raise BadInput(f"the row has {len(fields)} fields but the header has {width}{hint}")
-        if not (whole or self._typed) and any(self.header[len(fields) :]):
-            raise BadInput(CUT_SHORT)
-        return fields[:width] + [""] * (width - len(fields))
+def _run_starts(columns: Iterable[Sequence[str]]) -> list[int]:
+    return sorted({0}.union(*(compress(count(1), map(ne, column, column[1:])) for column in columns)))

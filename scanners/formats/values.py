@@ -10,19 +10,24 @@ from itertools import pairwise
 
 from wifiloc.positioning import limits
 from wifiloc.positioning.errors import BadInput
+from wifiloc.scanners.ieee80211 import frequency
 
 MISSING = frozenset(("", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n"))
 YEAR_2001_S = 1e9  # a smaller time is counted from the start of a run, not from 1970
 NOT_A_TIME = "is not a date and time; write it as 2027-01-31 14:05:09 or in Unix seconds"
 SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 SPREADSHEET_DAYS = (36526, 73051)  # the years 2000 to 2099
+DAY_S = 86400
 LONGEST_STEP_DAYS = 0.001  # 86 s; read as seconds, it is less than lies between any scans or poses
 
 _SIGNS = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ")
+_UNMISTAKABLE = re.compile(r"-?(?:\d{1,3}(?:\.\d\d?)?|(?:0|\d{4,20})(?:\.\d+)?)")
 _PLAIN = re.compile(r"[+-]?(?:\d+(?:([.,])\d*)?|([.,])\d+)(?:[eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d*)?")
+_FIVE_DIGITS = re.compile(r"\d{5}(?:[.,]\d{1,20})?")
 _ROUNDED_BY_SPREADSHEET = re.compile(r"\d(?:[.,]\d{1,5})?[eE]\+?\d+")
 _DATE = re.compile(r"(\d{1,4})([./-])(\d{1,2})\2(\d{1,4})(?:[ T,_]+(.+))?")
+_LONE_DIGIT = re.compile(r":(?=\d(?!\d))")
 _CLOCK = re.compile(r"(\d{1,2})(:[\d:.,]+) ?([AP]M)? ?(UTC|GMT|Z|[+-][\d:]+)?")
 
 
@@ -44,6 +49,8 @@ class Notation:
 
     def number(self, written: str, *, small: bool = False) -> float:
         """`small` says that the value cannot be in the thousands."""
+        if _UNMISTAKABLE.fullmatch(written):
+            return float(written)
         text = written.translate(_SIGNS)
         plain, grouped = _PLAIN.fullmatch(text), _GROUPED.fullmatch(text)
         if plain and grouped and not small:
@@ -71,12 +78,17 @@ def unix_time(count: float) -> float:
     return count
 
 
-def are_spreadsheet_days(counts: Iterable[float]) -> bool:
+def are_spreadsheet_days(texts: Iterable[str], called_date: bool) -> bool:
     """A date and time that lost its format in a spreadsheet is a number of days, such as 46401.4167."""
-    ordered = sorted(set(counts))
-    steps = [later - earlier for earlier, later in pairwise(ordered)]
-    in_range = bool(steps) and SPREADSHEET_DAYS[0] <= ordered[0] and ordered[-1] < SPREADSHEET_DAYS[1]
-    return in_range and 2 * sum(step < LONGEST_STEP_DAYS for step in steps) >= len(steps)
+    written = [text.replace(",", ".") for text in texts if _FIVE_DIGITS.fullmatch(text)]
+    days = sorted(set(map(float, written)))
+    if not days or not SPREADSHEET_DAYS[0] <= days[0] <= days[-1] < SPREADSHEET_DAYS[1]:
+        return False
+    # They could also be seconds since a start. Those would not lie so close, nor all be whole seconds if read as days.
+    decimals = max(map(len, written)) - len("46401.")
+    whole = decimals > 3 and all(abs(math.remainder(one * DAY_S, 1)) < 1e-3 + DAY_S / 2 / 10**decimals for one in days)
+    close = sum(later - earlier < LONGEST_STEP_DAYS for earlier, later in pairwise(days))
+    return called_date or whole or 2 * close >= len(days) - 1 > 0
 
 
 def spreadsheet_time(days: float) -> float:
@@ -92,6 +104,12 @@ def megahertz(frequency: float) -> int:
     for _unit in ("kHz", "Hz"):
         frequency /= 1000 if frequency > limits.MAX_FREQ_MHZ else 1
     return round(frequency)
+
+
+def channel_mhz(text: str) -> int | None:
+    """A channel's number is taken to be of 2.4 or 5 GHz, since the tools that give only that know no other band."""
+    number = int(found[0]) if (found := re.fullmatch(r"\d{1,3}", text.strip())) else 0
+    return frequency(number) if 1 <= number <= 14 or 32 <= number <= 177 else None
 
 
 def check_not_rounded(written: str, count: float) -> None:
@@ -126,4 +144,4 @@ def _iso_clock(clock: str) -> str:
         return clock
     hour, rest, half, zone = parts.groups("")
     hours = int(hour) % 12 + (12 if half == "PM" else 0) if half else int(hour)
-    return f"{hours:02}{rest}{'Z' if zone.isalpha() else zone}"
+    return f"{hours:02}{_LONE_DIGIT.sub(':0', rest)}{'Z' if zone.isalpha() else zone}"

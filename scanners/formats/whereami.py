@@ -12,7 +12,7 @@ import msgspec
 
 from wifiloc.positioning.errors import BadInput
 from wifiloc.scanners.formats.json_values import json_values
-from wifiloc.scanners.formats.source import Source
+from wifiloc.scanners.formats.source import InputFile
 
 NAME = "whereami"
 LAST_ANSWER = "current.loc.txt"
@@ -45,9 +45,9 @@ def files_in(folder: Path) -> list[Path]:
     )
 
 
-def read(source: Source) -> Iterator[object]:
-    cell = source.path.stem if source.path.suffix == ".txt" else None
-    for row, value in enumerate(json_values(source)):
+def read(file: InputFile) -> Iterator[object]:
+    cell = file.path.stem if file.path.suffix == ".txt" else None
+    for row, value in enumerate(json_values(file)):
         try:
             qualities = msgspec.convert(value, dict[str, float | None], strict=False)
         except msgspec.ValidationError:
@@ -55,7 +55,7 @@ def read(source: Source) -> Iterator[object]:
         aps = []
         for name, quality in qualities.items():
             ssid, _, bssid = name.rpartition(" ")
-            aps.append({"bssid": bssid, "ssid": ssid or None, "rssi": _dbm(quality, source.options.quality_scale)})
+            aps.append({"bssid": bssid, "ssid": ssid or None, "rssi": _dbm(quality, file.options.quality_scale)})
         # whereami appends to its files. An id from the whole file would make old scans new each time it did.
         identity = ascii((cell, row, sorted(qualities.items()))).encode()
         yield {"id": hashlib.blake2b(identity, digest_size=12).hexdigest(), "cell": cell, "aps": aps}

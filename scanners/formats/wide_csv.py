@@ -11,13 +11,12 @@ from operator import ne
 from wifiloc.positioning import limits
 from wifiloc.positioning.errors import BadInput
 from wifiloc.positioning.scan import OPT_OUT_SUFFIX, TOO_MANY_APS, Reading, Scan, canonical_bssid, clean_label, is_mac
-from wifiloc.scanners.formats.columns import Column, find_columns
-from wifiloc.scanners.formats.source import Source, quoted
-from wifiloc.scanners.formats.table import Table, has_header
+from wifiloc.scanners.formats.columns import Column
+from wifiloc.scanners.formats.source import quoted
+from wifiloc.scanners.formats.table import Table
 
 NAME = "wide CSV"
 LABELS = ("time", "duration", "device", "place", "cell", "room", "x", "y", "floor")
-NO_APS = "it needs the columns bssid and rssi, or a column of dBm for each AP"
 
 ALWAYS_NOT_HEARD = 100.0
 USUALLY_NOT_HEARD = -100.0  # but where a table says so another way, this is a faint reading
@@ -27,24 +26,54 @@ _NUMBERED = re.compile(r"(?:w?ap|mac|bssid|rssi?|wifi|router|beacon)[ _#-]?\d{1,
 _MAC_INSIDE = re.compile(r"(?<![0-9a-f])(?:[0-9a-f]{2}[:_-]){5}[0-9a-f]{2}(?![0-9a-f])", re.IGNORECASE)
 _OPTED_OUT = re.compile(rf"[^(\[]*{OPT_OUT_SUFFIX}")
 _UNIT = re.compile(r"[ _]?[(\[]?dbm[)\]]?$", re.IGNORECASE)
+_LEVEL = re.compile(r"\s*[-−][\d.,]+\s*")
+_ANY_AP = Column("rssi", 0, "", "", "")
 
 
-def recognises(head: bytes) -> bool:
-    return has_header(head, _score)
+def header_score(fields: list[str]) -> float:
+    """A point for each AP's name. Of rows with neither those nor labels, the widest is the header. None has levels."""
+    if any(map(_LEVEL.fullmatch, fields)) or len(fields) < 2:
+        return -float("inf")
+    return len(set(map(_ap_name, fields)) - {None}) + len(set(fields)) / limits.MAX_COLUMNS
 
 
-def read(source: Source) -> Iterator[object]:
-    table = Table(source, LABELS, _score, NO_APS)
-    names = _ap_columns(table)
-    if unused := table.unused(names):
-        source.skipped[f"columns ({', '.join(unused[:8])[:120]}{', …' if unused[8:] else ''})"] = len(unused)
+def ap_columns(table: Table) -> dict[int, str]:
+    """The name of each column's AP, or none if this is no wide table."""
+    names = {position: name for position, text in enumerate(table.header) if (name := _ap_name(text))}
+    like_long = table.columns.keys() & {"bssid", "rssi"}
+    table.want(LABELS)
+    level_of = table.parser(_ANY_AP)
+
+    def level(text: str) -> float | None:
+        try:
+            return level_of(text)  # type: ignore[no-any-return]
+        except BadInput:
+            return float("inf")
+
+    if names:
+        levels = [level(row[position]) for row in table.sample[:100] for position in names if row[position]]
+        return names if 2 * levels.count(float("inf")) <= len(levels) and (levels or table.columns) else {}
+    labels = {column.position for column in table.columns.values()}
+    for position, text in enumerate(table.header):
+        heard = [one for row in table.sample if (one := level(row[position])) and one != ALWAYS_NOT_HEARD]
+        if position not in labels and text.strip() and heard and max(heard) < 0 and min(heard) <= STRONGEST_DBM:
+            names[position] = clean_label(text[: limits.MAX_NAME_CHARS])
+    has_macs = any(
+        _MAC_INSIDE.fullmatch(field.strip())
+        for row in table.sample[:1]
+        for at, field in enumerate(row)
+        if at not in labels
+    )
+    return {} if has_macs or (len(names) < 2 and (like_long or not labels)) else names
+
+
+def read(table: Table, names: dict[int, str]) -> Iterator[Scan]:
     columns = [names.get(position) for position in range(len(table.header))]
     # As in `Guest_nomap (02:00:00:00:01:00)`.
     ssids = [found[0] if (found := _OPTED_OUT.search(text[: limits.MAX_NAME_CHARS])) else None for text in table.header]
-    positions = range(len(columns))
-    level_of = table.parser(Column("rssi", 0, "", "", ""))
+    positions, level_of, labels_of = range(len(columns)), table.parser(_ANY_AP), table.reader(table.columns, names)
     filler, not_heard = _not_heard(table, names)
-    for row in table:
+    for row in table.rows():
         aps = []
         # Nearly all of a large table is filler, which this passes over without a step of Python.
         for position in compress(positions, map(ne, row, repeat(filler))):
@@ -58,12 +87,7 @@ def read(source: Source) -> Iterator[object]:
                     aps.append(Reading(bssid, level, None, ssids[position]))
         if len(aps) > limits.MAX_APS_PER_SCAN:
             raise BadInput(TOO_MANY_APS)
-        yield Scan(**table.values(row), aps=aps)
-
-
-def _score(header: list[str]) -> int:
-    aps, labels = sum(_ap_name(text) is not None for text in header), len(find_columns(header, LABELS))
-    return aps + labels if aps or (labels and len(header) > labels) else 0
+        yield Scan(**labels_of(row), aps=aps)
 
 
 def _ap_name(header: str) -> str | None:
@@ -76,33 +100,9 @@ def _ap_name(header: str) -> str | None:
     return text.upper() if _NUMBERED.fullmatch(text) else None
 
 
-def _ap_columns(table: Table) -> dict[int, str]:
-    names = {position: name for position, text in enumerate(table.header) if (name := _ap_name(text))}
-    if not names:
-        labels = {column.position for column in table.columns.values()}
-        names = {
-            position: clean_label(text[: limits.MAX_NAME_CHARS])
-            for position, text in enumerate(table.header)
-            if position not in labels and text.strip() and _holds_levels(table, position)
-        }
-    # One column of levels beside the labels is a long table whose column of APs has a name we do not know.
-    if not names or (len(names) == 1 and find_columns(table.header, ["rssi"])):
-        raise BadInput(NO_APS)
-    return names
-
-
-def _holds_levels(table: Table, position: int) -> bool:
-    level_of = table.parser(Column("rssi", position, "", "", ""))
-    try:
-        levels = {level_of(row[position]) for row in table.sample} - {None, 0.0, ALWAYS_NOT_HEARD}
-    except BadInput:
-        return False
-    return bool(levels) and max(levels) < 0 and min(levels) <= STRONGEST_DBM
-
-
 def _not_heard(table: Table, names: dict[int, str]) -> tuple[str, set[float | None]]:
     """How this table most often writes that an AP was not heard, and all the values that mean so."""
-    level_of = table.parser(Column("rssi", 0, "", "", ""))
+    level_of = table.parser(_ANY_AP)
     for text, _ in Counter(row[position] for row in table.sample for position in names).most_common():
         try:
             level = level_of(text)

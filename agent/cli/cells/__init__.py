@@ -106,7 +106,7 @@ def _list(place: str | None, *, as_csv: bool, as_json: bool) -> None:
             raise WifilocError(f"the site has no place {place}")
     plan = [(cell.place or None, cell.name, cell.x, cell.y, cell.floor, cell.room) for cell, *_ in found]
     if as_csv:
-        from wifiloc.scanners.formats.table import write_table
+        from wifiloc.scanners.formats.guard import write_table
 
         write_table(text := io.StringIO(), PLAN_COLUMNS, plan)
         sys.stdout.buffer.write(text.getvalue().encode())  # as `load` reads it, whatever the locale

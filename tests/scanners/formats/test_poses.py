@@ -1,5 +1,3 @@
-from collections import Counter
-
 import pytest
 
 from wifiloc.positioning.dataset.survey import Survey
@@ -7,6 +5,8 @@ from wifiloc.positioning.errors import BadInput
 from wifiloc.positioning.methods.radiomap.spots import Spots
 from wifiloc.positioning.scan import Reading, Scan
 from wifiloc.scanners.formats import poses
+from wifiloc.scanners.formats.poses import NoPose
+from wifiloc.scanners.formats.source import Omissions
 
 STRAIGHT = "time,x,y\n100,0,0\n110,10,-20\n"
 
@@ -20,8 +20,10 @@ def at(time, *ages, duration=None):
 def place(tmp_path):
     def run(text, *scans):
         (path := tmp_path / "poses.csv").write_text(text)
-        skipped = Counter()
-        return [(scan.x, scan.y, scan.floor) for scan in poses.place_by_poses(scans, path, skipped)], skipped
+        omissions = Omissions()
+        return [
+            (scan.x, scan.y, scan.floor) for scan in poses.place_by_poses(scans, path, omissions)
+        ], omissions.skipped
 
     return run
 
@@ -34,7 +36,7 @@ def test_a_scan_lies_where_its_fresh_readings_were_heard(place):
 def test_training_does_not_move_a_placed_scan_back_a_second_time(tmp_path):
     (path := tmp_path / "poses.csv").write_text("time,x,y\n100,0,0\n140,40,0\n")
     scans = [at(time, 1, 3, 30, duration=4) for time in (104, 108, 112, 116)]
-    survey = Survey.from_scans(poses.place_by_poses(scans, path, Counter()))
+    survey = Survey.from_scans(poses.place_by_poses(scans, path, Omissions()))
     assert len(survey.aps) == 2
     assert sorted(Spots(survey).xy[:, 0]) == [2, 6, 10, 14]
 
@@ -47,7 +49,7 @@ def test_scans_with_no_pose_are_counted_and_never_guessed(place):
     text = "time,x,y,floor\n100,0,0,1\n110,10,0,1\n500,90,0,1\n520,90,0,2\n900,90,1,2\n"
     spots, skipped = place(text, at(90), at(None), at(105), at(300), at(510), at(710), at(901))
     assert spots == [(5, 0, 1), (90, 0.5, 2)]
-    assert skipped == {poses.OUTSIDE: 2, poses.UNTIMED: 1, poses.IN_GAP: 2}
+    assert skipped == {NoPose.OUTSIDE: 2, NoPose.UNTIMED: 1, NoPose.IN_GAP: 2}
 
 
 def test_poses_within_one_tick_of_a_coarse_clock_follow_each_other(place):

@@ -5,7 +5,6 @@ import io
 import json
 import lzma
 import math
-from collections import Counter
 from contextlib import suppress
 
 import msgspec
@@ -19,6 +18,7 @@ from wifiloc.positioning.errors import BadInput, NoSurvey
 from wifiloc.positioning.scan import Reading, Scan, clean_label, parse_scan
 from wifiloc.scanners.formats import long_csv
 from wifiloc.scanners.formats.poses import place_by_poses
+from wifiloc.scanners.formats.source import Omissions
 from wifiloc.scanners.formats.table import read_table
 
 # Each example overwrites the one file that the fixtures make.
@@ -118,7 +118,7 @@ def test_a_damaged_plan(saved, content):
 def test_damaged_poses(saved, content):
     scans = [Scan(time=1798910001.0 + second, aps=[Reading(A, -50.0)]) for second in range(6)]
     try:
-        placed = list(place_by_poses(scans, saved(content), Counter()))
+        placed = list(place_by_poses(scans, saved(content), Omissions()))
     except BadInput as error:
         assert str(error).isprintable()
         return

@@ -168,7 +168,8 @@ def test_reading_a_trace_loads_no_other_format(saved):
         ("t=1;", "a=-1,2412,3;"),
     ],
 )
-def test_an_endless_line_or_document_is_refused_in_bounded_memory(saved, start, filling):
+def test_an_endless_line_or_document_is_refused_in_bounded_memory(saved, monkeypatch, start, filling):
+    monkeypatch.setattr(limits, "MAX_DOCUMENT_BYTES", 2 << 20)
     path = saved(gzip.compress(start.encode()) + gzip.compress(filling.encode() * (2**20 // len(filling))) * 200)
     tracemalloc.start()
     try:

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from wifiloc.positioning.errors import BadInput
 from wifiloc.positioning.scan import Reading, Scan
 from wifiloc.scanners.formats import ScanFile, long_csv
-from wifiloc.scanners.formats.guard import guard, unguard
-from wifiloc.scanners.formats.table import read_table, write_table
+from wifiloc.scanners.formats.guard import guard, unguard, write_table
+from wifiloc.scanners.formats.table import read_table
 
 A, B = "02:00:00:00:01:00", "02:00:00:00:0a:00"
 SPOT = {"cell": "Küche", "x": 3.5, "y": 1207.25, "floor": 2}
@@ -197,7 +197,7 @@ def test_minus_100_is_a_reading_where_100_means_not_heard(read):
 def test_wide_headers_name_aps_in_any_way(read):
     (scan,) = read(f"room,wap1,lab {A},rssi_{B.replace(':', '_')},noise\nhall,-1,-2,-3,-95\n")
     assert (scan.cell, [ap.bssid for ap in scan.aps]) == ("hall", ["WAP1", A, B])
-    assert read.file.skipped == {"columns (noise)": 1}
+    assert read.file.unused == {"noise": "column"}
     (scan,) = read("room,Home net,Printer,temperature\nhall,-50,-70,21\n")
     assert [ap.bssid for ap in scan.aps] == ["Home net", "Printer"]
 

@@ -1,0 +1,67 @@
+"""airodump-ng's `-01.csv`: a table of the APs of one capture, and under it a table of client devices."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from wifiloc.positioning.errors import BadInput
+from wifiloc.scanners.formats.bss_list import MAC, Bss, scan_of, unescaped_ssid
+from wifiloc.scanners.formats.source import InputFile, head_text
+from wifiloc.scanners.formats.values import calendar_time, channel_mhz
+
+NAME = "airodump-ng"
+NO_LEVEL = -1  # its power for an AP that it knows only from clients' frames
+LONGEST_SCAN_S = 30.0  # it hops through all channels in less, so an AP that was silent for longer was gone
+UNUSED = ("Speed", "Privacy", "Cipher", "Authentication", "# beacons", "# IV", "LAN IP", "ID-length", "Key")
+
+_APS = re.compile(r"^BSSID, ?First time seen, ?Last time seen,", re.MULTILINE)
+# It does not quote commas in the fields from Privacy to Authentication, nor do older versions in the ESSID.
+_ROW = re.compile(
+    rf"(?P<bssid>{MAC}),(?P<first>[^,]+),(?P<last>[^,]+),(?P<channel>[^,]*),(?:[^,]*,){{4,9}}? *(?P<power>-?\d{{1,4}}),"
+    r" *\d+, *\d+,[\d. ]+, *\d+, ?(?P<ssid>.*),"
+)
+
+
+def recognises(head: bytes) -> bool:
+    return _APS.search(head_text(head)) is not None
+
+
+def read(file: InputFile) -> Iterator[object]:
+    file.ignore("column", UNUSED)
+    heard: list[tuple[float, float, Bss]] = []
+    among_aps = False
+    for line in file.lines():
+        if _APS.match(line) or line.startswith("Station MAC"):
+            among_aps = line.startswith("BSSID")
+            if heard:
+                yield _scan(heard, file)
+                heard = []
+        elif re.match(MAC, line):
+            if among_aps:
+                heard.append(_entry(line, file.line))
+            else:
+                file.skipped["stations (client devices)"] += 1
+    if heard:
+        yield _scan(heard, file)
+
+
+def _entry(line: str, number: int) -> tuple[float, float, Bss]:
+    """When the AP was first and last heard, and how."""
+    row = _ROW.match(line)
+    first, last = (calendar_time(row[name].strip()) if row else None for name in ("first", "last"))
+    if row is None or first is None or last is None:
+        raise BadInput("this is not a row of an AP as airodump-ng writes them")
+    power, ssid = int(row["power"]), row["ssid"]
+    ssid = ssid[1:-1] if ssid.startswith('"') and ssid.endswith('"') else ssid
+    bss = Bss(row["bssid"], number, rssi=None if power == NO_LEVEL else power, freq=channel_mhz(row["channel"]))
+    bss.ssid = unescaped_ssid(ssid.replace("\\,", ","))
+    return first, last, bss
+
+
+def _scan(heard: list[tuple[float, float, Bss]], file: InputFile) -> object:
+    start, end = min(first for first, _, _ in heard), max(last for _, last, _ in heard)
+    for _, last, bss in heard:
+        bss.age = end - last
+    duration = min(max(end - start, 0), LONGEST_SCAN_S)
+    return scan_of([bss for _, _, bss in heard], file) | {"time": end, "duration": duration or None}
