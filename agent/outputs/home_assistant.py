@@ -9,6 +9,7 @@ from wifiloc.agent.outputs.feed import Surveyed
 from wifiloc.agent.outputs.presence import NOT_HOME, UNKNOWN
 from wifiloc.agent.outputs.topics import EXPIRY_S, ONLINE, device_id
 
+NEVER_SENT = "never"
 MAX_STATE_CHARS = 255  # Home Assistant turns a longer state down
 # Zones count a tracker only by this attribute. It comes from the state's own topic, so that both change in one step.
 IN_ZONES = f"{{{{ {{'in_zones': [] if value in {[NOT_HOME, UNKNOWN]} else ['zone.' ~ value | slugify]}} | to_json }}}}"
@@ -27,10 +28,15 @@ def birth_topic(prefix: str) -> str:
 
 def discovery(prefix: str, tree: str, name: str, surveyed: Surveyed | None) -> dict[str, bytes]:
     """Payloads by topic. An empty one removes an entity that the site has no use for."""
-    # A broker that crashes loses its last wills, and Home Assistant keeps the last `online` that it saw for good.
-    # So its own birth message makes the device unavailable, and a device that is alive answers with `online`.
-    birth = {"topic": birth_topic(prefix), "payload_not_available": ONLINE, "payload_available": "never"}
-    availability = {"availability": [{"topic": f"{tree}/availability"}, birth], "availability_mode": "latest"}
+    # The latest of three messages counts. Only a live heartbeat makes the device available: a retained `online` may be
+    # a crashed broker's, and may come before the place, which would fire zone triggers. A crashed broker also loses its
+    # wills, so Home Assistant's own birth message makes the device unavailable until it answers.
+    topics = [
+        {"topic": f"{tree}/heartbeat"},
+        {"topic": f"{tree}/availability", "payload_available": NEVER_SENT},
+        {"topic": birth_topic(prefix), "payload_available": NEVER_SENT, "payload_not_available": ONLINE},
+    ]
+    availability = {"availability": topics, "availability_mode": "latest"}
     entities = {key: config and config | availability for key, config in _whereabouts(tree, surveyed).items()}
     # These have no availability: they matter most when the device has no position.
     entities |= {key: config | {"entity_category": "diagnostic"} for key, config in _diagnostics(tree).items()}

@@ -24,6 +24,7 @@ from wifiloc.positioning.position import Position
 
 CONFIDENCE_STEP = 0.1  # a smaller change is no news
 CONFIDENCE_PERIOD_S = 60.0  # it wavers from scan to scan, so by itself it is published no more often than this
+SUBSCRIBE_S = 2.0  # Home Assistant subscribes for a new entity within this, and then needs another heartbeat
 WAITING = "without TLS, it connects only in a surveyed place; set up TLS, or `connect_anywhere = true` under [mqtt]"
 
 
@@ -66,7 +67,7 @@ class Publisher:
         self._band = DeadBand(settings.dead_band)
         self._sent: dict[str, bytes] = {}
         self._configs: dict[Surveyed | None, dict[str, bytes]] = {}
-        self._refreshed = -math.inf
+        self._refresh_at = -math.inf
 
     def connect(self) -> None:
         self._broker.connect(Will(f"{self.tree}/availability", OFFLINE, RESTART_S))
@@ -77,8 +78,8 @@ class Publisher:
         availability = f"{self.tree}/availability"
         if any(one.payload == ONLINE.encode() and not one.retained for one in self._broker.take_received()):
             self._sent.clear()  # Home Assistant has connected anew
-        if now - self._refreshed >= REFRESH_S:
-            self._refreshed = now
+        if now >= self._refresh_at:
+            self._refresh_at = now + REFRESH_S
             self._sent.pop(availability, None)
             self._sent.pop(f"{self.tree}/health", None)
         self._band.offer(news, now)
@@ -86,6 +87,10 @@ class Publisher:
             if self._sent.get(topic) != payload:
                 self._broker.publish(topic, payload, expiry=EXPIRY_S if topic == availability else None)
                 self._sent[topic] = payload
+                if topic.endswith("/config"):
+                    self._refresh_at = now + SUBSCRIBE_S
+                elif (topic, payload) == (availability, ONLINE.encode()) and self._settings.discovery:
+                    self._broker.publish(f"{self.tree}/heartbeat", ONLINE, retain=False)
 
     def _discovery(self, surveyed: Surveyed | None) -> dict[str, bytes]:
         if self._settings.discovery and surveyed not in self._configs:

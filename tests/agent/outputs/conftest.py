@@ -191,10 +191,10 @@ class Mosquitto:
         publisher = self.program("mosquitto_pub", "mosquitto-clients")
         subprocess.run([publisher, *self.login, "-q", "1", "-t", topic, "-m", payload, *more], check=True)
 
-    def listen(self):
+    def listen(self, seconds=60):
         """Subscribes to everything. Returns a function that gives the messages up to a wanted one, as pairs."""
         subscriber = self.program("mosquitto_sub", "mosquitto-clients")
-        lines = self.background(subscriber, *self.login, "-t", "#", "-v", "-W", 60, stdout=subprocess.PIPE).stdout
+        lines = self.background(subscriber, *self.login, "-t", "#", "-v", "-W", seconds, stdout=subprocess.PIPE).stdout
 
         def until(topic, payload=None):
             seen = []

@@ -28,8 +28,8 @@ def tell(**line):
 def allow_only_the_broker(event, arguments):
     if event in ("socket.connect", "socket.sendto", "socket.sendmsg"):
         address, allowed = arguments[1], arguments[1] in (None, BROKER)
-    elif event == "socket.bind":
-        address, allowed = arguments[1], arguments[1][0] == BROKER[0]
+    elif event == "socket.bind":  # paho names no source address before it connects
+        address, allowed = arguments[1], arguments[1][0] == BROKER[0] or arguments[1] == ("", 0)
     elif event in ("socket.getaddrinfo", "socket.gethostbyname"):
         address, allowed = arguments[0], arguments[0] == BROKER[0]
     else:
@@ -90,7 +90,6 @@ async def main():
     stop = asyncio.Event()
     hass.loop.add_signal_handler(signal.SIGTERM, stop.set)
     await hass.async_start()
-    tell(started=True)
     await stop.wait()
     await hass.async_stop()
 
