@@ -6,9 +6,10 @@ INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
 # What users install: every extra but the one that needs a compiler.
 EXTRAS := mqtt,web,plot
-FLOOR_TESTS ?= tests/agent tests/positioning tests/scanners tests/test_faults.py tests/test_stored_sites.py --ignore-glob '*browser*'
+HOME_ASSISTANT := .venv-home-assistant
+FLOOR_TESTS ?= tests/agent tests/positioning tests/scanners tests/test_faults.py tests/test_stored_sites.py --ignore-glob '*browser*' --ignore-glob '*home_assistant*'
 
-.PHONY: demo test floors lint types lab bench deb deb-demo
+.PHONY: demo test floors lint types home-assistant lab bench deb deb-demo
 
 demo: .venv/runs
 	$(BIN)/wifiloc demo
@@ -32,6 +33,17 @@ types: .venv/develops
 	mkdir -p build/types/wifiloc
 	ln -sfn ../../../agent ../../../positioning ../../../scanners build/types/wifiloc/
 	cd build/types && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p wifiloc
+
+# A real Home Assistant core, without which its tests are skipped. It needs Python 3.14, which micromamba installs.
+home-assistant: $(HOME_ASSISTANT)/installed
+
+$(HOME_ASSISTANT)/installed:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(HOME_ASSISTANT) --channel conda-forge python=3.14 pip
+	$(HOME_ASSISTANT)/bin/pip install --quiet homeassistant==2026.12.4
+	$(HOME_ASSISTANT)/bin/pip install --quiet \
+		--constraint $(HOME_ASSISTANT)/lib/python3.14/site-packages/homeassistant/package_constraints.txt \
+		paho-mqtt SQLAlchemy fnv-hash-fast psutil-home-assistant Pillow ifaddr aiohasupervisor
+	touch $@
 
 lab: .venv/develops
 	tests/lab/run.sh

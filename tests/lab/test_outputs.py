@@ -1,6 +1,7 @@
 """The outputs, from inside the hardened unit."""
 
 import json
+import socket
 from pathlib import Path
 
 import pytest
@@ -64,3 +65,26 @@ def test_nmea_is_served_on_loopback_and_to_the_group_on_a_unix_socket(lab):
     lab.until(lambda: has_fix("TCP:127.0.0.1:10110", "outsider"))
     assert has_fix(unix, "member")
     assert not has_fix(unix, "outsider")
+
+
+@pytest.mark.usefixtures("_configured")
+def test_an_nmea_reader_stays_connected_through_a_restart_and_a_crash(lab):
+    with socket.socket(socket.AF_UNIX) as reader:
+        lab.until(lambda: reader.connect_ex("/run/wifiloc/wifiloc-nmea.sock") == 0)
+        reader.settimeout(200)
+        lines = reader.makefile("rb")
+        assert any(b",A," in line for line in lines)
+        for command in ("restart", "kill --signal KILL"):
+            lab.run(f"systemctl {command} wifiloc")
+            assert any(b",V," in line for line in lines)
+            assert any(b",A," in line for line in lines)
+        lines.close()
+    lab.until(lambda: lab.run("sleep 2; systemctl show --value -p NFileDescriptorStore wifiloc").strip() == "0")
+
+
+def test_the_services_socket_comes_back_after_it_is_deleted_also_across_a_restart(lab):
+    for then in ("true", "systemctl restart wifiloc"):
+        lab.run(f"rm /run/wifiloc/wifiloc.sock; {then}")
+        lab.until(Path("/run/wifiloc/wifiloc.sock").is_socket)
+        assert "daemon" in json.loads(lab.run("wifiloc status --json", "owner"))
+    lab.run("systemctl restart wifiloc.socket wifiloc")
