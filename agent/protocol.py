@@ -33,6 +33,8 @@ class Status(Struct, kw_only=True, omit_defaults=True, tag="status"):
     clients: int
     interface: str | None = None
     notice: str | None = None  # how the scanner is limited, and the way to lift that
+    radio_fault: str | None = None  # why there is no radio
+    radio_fix: str | None = None
     channels: list[int] | None = None  # those scanned between sweeps; None if all
     interval: float | None = None  # the present pause between scans, in seconds
     model: str | None = None  # the id of the model in use

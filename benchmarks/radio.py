@@ -1,6 +1,6 @@
 """What the daemon costs the radio and the connection, and how soon it shows a move. It needs the lab's radios:
 
-tests/lab/run.sh -- /opt/wifiloc/bin/python benchmarks/radio.py [air] [moves] [joins]
+tests/lab/run.sh -- /opt/lab/bin/python benchmarks/radio.py [air] [moves] [joins]
 """
 
 import argparse
@@ -27,7 +27,7 @@ MANAGERS = ("wpa_supplicant", "NetworkManager", "iwd")
 SITE = Path(tempfile.gettempdir(), "radio-benchmark")
 SOCKET = SITE / "socket"
 COMMAND = (WIFILOC, "--site", SITE, "--socket", SOCKET)
-SPAN_S = 1800  # long enough to hold several of the daemon's periodic sweeps
+SPAN_S = 1080  # long enough to hold three of the daemon's periodic sweeps
 ROOM_S = 20
 REST_S = (90, 110)  # the daemon has slowed down by then, and a move falls anywhere in its pause
 MOVES = 12

@@ -39,6 +39,8 @@ class Scanner(ABC):
     live = True  # it hears the real surroundings, now
     paced = False  # scans come when they come (a recording, other programs' scans), so callers do not wait between them
     interface: str | None = None
+    driver: str | None = None  # the kernel's name for it, once entered and if known
+    smooths_levels = False  # the driver passes off old readings as new
     offered: frozenset[int] | None = None  # the channels that this radio can scan, in MHz, once entered and if known
     notice: str | None = None  # what the user should know of how it is working, with the way to improve it
 

@@ -17,8 +17,8 @@ from wifiloc.scanners.base import SCAN_DEADLINE_S, Scanner
 SUSPEND_S = 2.0  # the two clocks part only in a suspend; less than this is the time between reading them
 LONGEST_PIECE_S = 8.0  # a piece takes under 2 s, unless the radio has other work or its driver is stuck
 LAST_PIECE_S = SCAN_DEADLINE_S - LONGEST_PIECE_S - 1  # into a scan; no piece begins later
-SWEEP_PATIENCE_S = 60.0  # on a radio this busy, a sweep does without the 6 GHz channels that few APs use
-LONGEST_SWEEP_S = 180.0  # a sweep visits a channel again if its visit is older
+SWEEP_PATIENCE_S = 60.0  # then a sweep is overdue, and does without the 6 GHz channels that few APs use
+LONGEST_SWEEP_S = 600.0  # a sweep visits a channel again if its visit is older
 
 
 def now() -> float:
@@ -96,13 +96,12 @@ class RadioScanner(Scanner):
         self._visits, self._sweep_began, self._slept = {}, now(), slept()
 
     async def continue_sweep(self) -> Scan | None:
-        if missing := self._missing():
+        if missing := self.missing():
             await self.visit_some(missing)
         if self._visits is None or slept() - self._slept > SUSPEND_S:  # the device may have moved
             await self.start_sweep()
             return None
-        missing, patient = self._missing(), now() - self._sweep_began < SWEEP_PATIENCE_S
-        if any(patient or ieee80211.is_always_scanned(freq) for freq in missing):
+        if self.missing():
             return None
         visits, self._visits = self._visits, None
         return joined([piece.only([freq]) for freq, piece in visits.items()]) if visits else None
@@ -114,10 +113,16 @@ class RadioScanner(Scanner):
         if self._visits is not None and piece.started >= self._sweep_began:
             self._visits |= dict.fromkeys(piece.channels, piece)
 
-    def _missing(self) -> list[int]:
+    @property
+    def sweep_overdue(self) -> bool:
+        return self._visits is not None and now() - self._sweep_began > SWEEP_PATIENCE_S
+
+    def missing(self) -> list[int]:
         """The channels that the sweep still needs, those that most APs use first."""
         if self._visits is None:
             return []
         oldest = now() - LONGEST_SWEEP_S
         self._visits = {freq: piece for freq, piece in self._visits.items() if piece.started > oldest}
-        return sorted(self.offered - self._visits.keys(), key=lambda f: (not ieee80211.is_always_scanned(f), f))
+        left = sorted(self.offered - self._visits.keys())
+        rare = [] if self.sweep_overdue else [freq for freq in left if not ieee80211.is_always_scanned(freq)]
+        return [*filter(ieee80211.is_always_scanned, left), *rare]

@@ -86,6 +86,8 @@ class Daemon:
             clients=len(self._clients.connections),
             interface=scanner.interface if scanner else None,
             notice=scanner.notice if scanner else None,
+            radio_fault=scanning.trouble.reason if scanning.trouble else None,
+            radio_fix=scanning.trouble.fix if scanning.trouble else None,
             channels=list(scanning.plan.channels) if scanning.plan and scanning.plan.channels else None,
             interval=round(scanning.pace.pause, 1) if model and scanner and not scanner.paced else None,
             model=model.summary.id if model else None,

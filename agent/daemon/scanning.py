@@ -60,6 +60,7 @@ class ScanLoop:
         alive: Callable[[], None],
     ) -> None:
         self.scanner: Scanner | None = None  # while the radio works
+        self.trouble: RadioUnavailable | None = None  # until it has scanned again
         self.pace = Pace(settings.interval, settings.max_interval)
         self.plan: ChannelPlan | None = None
         self.scans = 0
@@ -68,7 +69,6 @@ class ScanLoop:
         self._wake = clients.sweep_asked
         self._slept = clock.slept()
         self._resumes = 0
-        self._trouble: str | None = None
         self._retry_s = FIRST_RETRY_S
         self._sweep: _RunningSweep | None = None
         self._posted: _Posted | None = None
@@ -86,10 +86,10 @@ class ScanLoop:
                 return
             except RadioUnavailable as error:
                 self.scanner = None
-                if str(error) != self._trouble:
+                if str(error) != str(self.trouble):
                     log.warning("no radio: %s", error)
-                self._trouble = str(error)
-                self._board.post_state("no-radio", self._trouble)
+                self.trouble = RadioUnavailable(error.reason, error.fix)  # without the frames of the old scanner
+                self._board.post_state("no-radio", str(error))
             await self._wait(self._retry_s)
             self._retry_s = min(2 * self._retry_s, LONGEST_RETRY_S)
 
@@ -102,13 +102,13 @@ class ScanLoop:
             self._resumes += 1
             if self._locator.track:
                 self._locator.track.restart()
-            if self._locator.model and not self._trouble:
+            if self._locator.model and not self.trouble:
                 self._board.post_state("stale", "the device was suspended")
         if self._locator.refresh() or resumed:
             self._start_afresh()
             self._wake.set()
             shown = self._board.current()
-            if self._locator.problem and not self._trouble:
+            if self._locator.problem and not self.trouble:
                 self._board.post_state("no-model", self._locator.problem)
             elif shown and shown.state == "no-model":
                 self._board.post_state("stale", "waiting for the first scan with the new model")
@@ -146,7 +146,7 @@ class ScanLoop:
         self.look_around()
         self._wake.clear()
         now, wanted, pace = self._clock.now(), self._clients.want_sweeps, self.pace
-        if not (self._locator.model or wanted or scanner.paced or self._trouble):
+        if not (self._locator.model or wanted or scanner.paced or self.trouble):
             self._sweep = None
             return await self._wait(LONGEST_WAIT_S)  # nobody has a use for a scan
         channels = self.plan.channels if self.plan else None
@@ -224,9 +224,9 @@ class ScanLoop:
             raise RadioUnavailable(f"the scanner gave no answer in {HUNG_S:.0f} s") from None
         self._alive()
         self._retry_s = FIRST_RETRY_S
-        if self._trouble:
+        if self.trouble:
             log.info("the radio is back")
-            self._trouble = None
+            self.trouble = None
             if scan is None or self._locator.problem:
                 problem = self._locator.problem
                 self._board.post_state("no-model" if problem else "stale", problem or "waiting for a scan")

@@ -43,7 +43,7 @@ class MonitorScanner(RadioScanner):
                     if error.errno in (errno.EPERM, errno.EAFNOSUPPORT):  # the second is systemd's refusal
                         raise RadioUnavailable(*NEEDS_PRIVILEGE) from None
                     raise
-            self.interface = self._lender.name
+            self.interface, self.driver = self._lender.name, self._lender.driver
             self._stack = stack.pop_all()
         return self
 

@@ -19,7 +19,14 @@ from wifiloc.scanners.nl80211.events import LATE_EVENT_S, KernelScan, Watcher
 from wifiloc.scanners.nl80211.link import read_link
 from wifiloc.scanners.nl80211.netlink import Command
 from wifiloc.scanners.nl80211.results import Cache
-from wifiloc.scanners.nl80211.turns import ChannelsRefused, Turns, next_request
+from wifiloc.scanners.nl80211.turns import (
+    CHANNELS_AT_ONCE,
+    FEW_CHANNELS,
+    MOST_CHANNELS,
+    ChannelsRefused,
+    Turns,
+    next_request,
+)
 
 CACHE_S = 30.0  # the kernel forgets an AP this long after hearing it, even while the scan goes on
 LISTEN_WAIT_S = 5.0  # between looks at the radio's state, which sends no scan event
@@ -55,7 +62,8 @@ class Nl80211Scanner(RadioScanner):
                 if obstacle := self._station.obstacle():
                     raise obstacle
                 abilities = await radio.abilities(self._netlink, self._station.wiphy)
-            self.interface, self.offered = self._station.name, abilities.channels
+            self.interface, self.driver, self.offered = self._station.name, self._station.driver, abilities.channels
+            self.smooths_levels = radio.has_realtek_vendor_driver(self._station, abilities)
             self._watcher = Watcher(self._netlink, self._station)
             self._turns = Turns(
                 self._netlink, self._station, self._watcher, active=self.options.active, sets_dwell=abilities.sets_dwell
@@ -95,7 +103,12 @@ class Nl80211Scanner(RadioScanner):
         deadline = now() + LAST_PIECE_S
         with radio.explained(self._station):
             while channels and now() < deadline:
-                if piece := await self._own_scan(channels):
+                if self._must_insist() and (missing := self.missing()):
+                    if await self._own_scan(missing):  # turns are rare, so the sweep gets them
+                        break
+                    if piece := await self._running_scan():
+                        return [piece]
+                elif piece := await self._own_scan(channels):
                     pieces.append(piece)
                     channels = [freq for freq in channels if freq in self.offered and freq not in piece.channels]
                 elif pieces:
@@ -115,11 +128,15 @@ class Nl80211Scanner(RadioScanner):
         else:
             self._cut_off.discard(self._station.name)
 
+    def _must_insist(self) -> bool:
+        return self.sweep_overdue and self._turns.starved
+
     async def _own_scan(self, channels: list[int]) -> Piece | None:
         """The first few of these channels. The kernel leaves out any that the regulatory domain has closed since."""
-        request = next_request(channels, few=self._station.connected or self._crowded)
+        insist, few = self._must_insist(), self._station.connected or self._crowded
+        request = next_request(channels, MOST_CHANNELS if insist else FEW_CHANNELS if few else CHANNELS_AT_ONCE)
         try:
-            scan = await self._turns.scan(request)
+            scan = await self._turns.scan(request, insist=insist)
         except ChannelsRefused as refusal:
             self.offered = self.offered.difference(request)
             if not self.offered:
@@ -130,7 +147,7 @@ class Nl80211Scanner(RadioScanner):
         self._used_until = scan.ended
         self.offered -= set(request) - scan.channels
         cache = await self._read_cache()
-        if len(cache) >= CROWD_APS and not self._crowded and self._station.driver == "brcmfmac":
+        if len(cache) >= CROWD_APS and not self._crowded and self.driver == "brcmfmac":
             self._crowded = True
             return await self._own_scan(channels)
         piece = Piece(scan.started, scan.ended, scan.channels, cache.readings(scan.channels, scan.started, scan.ended))

@@ -24,6 +24,9 @@ from wifiloc.scanners.nl80211.radio import ACCESS_POINT, Interface
 # A manager waits for one request at most, so each must end within 1.5 s. A connected radio keeps returning to its
 # own channel, and takes 0.3 s for each other one. Short requests also stay within the time limits of brcmfmac and ath.
 CHANNELS_AT_ONCE, FEW_CHANNELS = 10, 5
+# A manager that is asked for scans faster than a slow radio makes them leaves no gap. After this long a wait, an
+# overdue sweep asks the moment that the radio is free, and for more channels.
+STARVED_S, MOST_CHANNELS = 10.0, 16
 # An AP is also heard, but fainter, from nearby channels. brcmfmac lets that level replace the true one, and cfg80211
 # marks an old level as new. So channels of 2.4 GHz in one request are this far apart: 1, 6, 11, then 2, 7, 12.
 APART_MHZ = 25
@@ -49,14 +52,14 @@ class _Failed(Exception):
     """A scan went wrong, and the next may not."""
 
 
-def next_request(channels: list[int], *, few: bool) -> list[int]:
+def next_request(channels: list[int], most: int) -> list[int]:
     """The first channel, and those after it that can go with it. 6 GHz goes alone, since it is never probed."""
     chosen: list[int] = []
     for freq in channels:
         near = freq <= ieee80211.LAST_2_GHZ_MHZ and any(abs(freq - other) < APART_MHZ for other in chosen)
         if not near and ieee80211.is_6_ghz(freq) == ieee80211.is_6_ghz(channels[0]):
             chosen.append(freq)
-    return chosen[: FEW_CHANNELS if few else CHANNELS_AT_ONCE]
+    return chosen[:most]
 
 
 class Turns:
@@ -67,17 +70,22 @@ class Turns:
         self._held_until = -math.inf
         self._busy_since = math.inf
 
-    async def scan(self, channels: list[int]) -> KernelScan | None:
+    @property
+    def starved(self) -> bool:
+        """Never while disconnected: the manager's scans then lead to a join."""
+        return now() - self._busy_since > STARVED_S and self._station.connected
+
+    async def scan(self, channels: list[int], *, insist: bool) -> KernelScan | None:
         """Our own scan, or None if the radio is another's for now. Raises ChannelsRefused or RadioUnavailable."""
         for _ in range(ATTEMPTS):
             try:
-                return await self._attempt(channels) if await self._await_turn() else None
+                return await self._attempt(channels) if await self._await_turn(insist=insist) else None
             except _Failed as failure:
                 reason = str(failure)
                 await asyncio.sleep(RETRY_S)
         raise self._station.obstacle() or RadioUnavailable(reason, "if this goes on, see `sudo dmesg`")
 
-    async def _await_turn(self) -> bool:
+    async def _await_turn(self, *, insist: bool) -> bool:
         watcher, give_up = self._watcher, now() + TURN_WAIT_S
         await self._sit_out_a_blip()
         while now() < give_up:
@@ -85,7 +93,7 @@ class Turns:
                 self._slept, self._held_until = slept(), now() + SETTLE_S
             if watcher.running:
                 await self._wait_while_busy()
-                return False
+                return insist and not watcher.running and now() > watcher.link_changed + LONGEST_JOIN_S
             if (wait := self._free_at() - now()) > 0:
                 await asyncio.sleep(min(wait, TURN_WAIT_S))
                 continue

@@ -149,3 +149,30 @@ def test_a_long_scan_of_another_program_gives_readings_while_it_runs_and_none_tw
 
     kernel.channels, kernel.peer, kernel.keyed = list(TRI_BAND), 2, True
     using("nl80211", steps)
+
+
+def test_a_sweep_ends_though_a_manager_never_leaves_a_gap(using, kernel):
+    async def manager():
+        """As wpa_supplicant on a slow radio: it cuts each scan short at 30 s, and has the next one waiting."""
+        while True:
+            await kernel.idle()
+            await asyncio.sleep(0.015)
+            if not kernel.busy:
+                kernel.start_scan(TRI_BAND, ssids=[b""], dwell_ms=120)
+                await asyncio.sleep(30)
+                kernel.abort_scan()
+
+    async def steps(scanner):
+        scanning, began = asyncio.create_task(manager()), kernel.now()
+        await asyncio.sleep(1)
+        await scanner.start_sweep()
+        while not (sweep := await scanner.continue_sweep()):
+            assert kernel.now() - began < 400
+            await scanner.scan(PLAN)
+        scanning.cancel()
+        assert scanner.is_sweep(sweep)
+        return sweep
+
+    kernel.channels, kernel.peer, kernel.keyed = list(TRI_BAND), 2, True
+    kernel.write("wlan0", carrier=1)
+    assert len(using("nl80211", steps).aps) == 3
