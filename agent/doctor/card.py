@@ -27,7 +27,7 @@ LOUD_DBM, FAINT_DBM = -70.0, -82.0  # a loud AP is missed only by a collision or
 SOME_MISSED, MANY_MISSED = 0.1, 0.3  # shares of loud APs; collisions cost a sound card up to the first
 FROZEN_SHARE = 0.95  # of levels that equal the last; at rest, fading changes over half of them
 LEAST_PAIRS = 12  # of readings in a row, for that share to mean something
-NEVER_MISSED = 0.97  # a card that really listens hears faint APs in a smaller share of sweeps
+NEVER_MISSED = 0.97  # a card that really listens hears a faint AP again in a smaller share of sweeps
 LEAST_FAINT_READINGS = 40  # for that share to mean something
 OTHER_CARD = "use another adapter or driver; docs/scanning.md lists what to expect of each"
 ADDRESS_IN_NAME = re.compile(r"(?<=wlx)[0-9a-f]{12}")  # USB adapters are named after their MAC address
@@ -124,10 +124,12 @@ def _frozen(heard: list[list[Reading]]) -> Finding:
 def _cached(sweeps: list[Scan], heard: list[list[Reading]]) -> Finding:
     """A driver's cache shows in old times, if the driver is honest, and else in faint APs that never drop out."""
     old = 1 - sum(map(len, heard)) / sum(len(sweep.aps) for sweep in sweeps)
-    faint = [len(readings) for readings in heard if _usual_level(readings) <= FAINT_DBM]
+    faint = {readings[0].bssid for readings in heard if _usual_level(readings) <= FAINT_DBM}
+    listed = [faint.intersection(ap.bssid for ap in sweep.aps) for sweep in sweeps]
+    stayed = [bssid in later for earlier, later in pairwise(listed) for bssid in earlier]
     if old > SOME_MISSED:
         return note(f"{old:.0%} of the readings are from before their sweep, and are not used", OTHER_CARD)
-    if sum(faint) >= LEAST_FAINT_READINGS and sum(faint) >= NEVER_MISSED * len(faint) * len(sweeps):
+    if len(stayed) >= LEAST_FAINT_READINGS and statistics.fmean(stayed) >= NEVER_MISSED:
         return note("faint APs are hardly ever missed, so the driver seems to repeat old readings", OTHER_CARD)
     return ok("no sign of readings from a cache")
 
