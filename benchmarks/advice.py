@@ -1,10 +1,14 @@
-"""Whether following the advice beats as many visits at random, in simulated buildings with a patchy survey.
+"""Whether following the advice beats as many visits at random, in simulated buildings and in a real house.
 
-python benchmarks/advice.py [BUILDINGS]
+python benchmarks/advice.py [HOUSE_FOLDER]
+
+The folder has house.survey.jsonl.xz and house.test.jsonl.xz, whose scans come in stays of 25.
 """
 
 import math
 import sys
+from collections import defaultdict
+from pathlib import Path
 from statistics import fmean
 
 import numpy as np
@@ -13,9 +17,12 @@ from msgspec.structs import replace
 from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.model.advice import advise
 from wifiloc.positioning.model.training import fit_model
+from wifiloc.scanners.formats import ScanFile
 from wifiloc.scanners.simulated import Building, Spot
 
+BUILDINGS = 12
 VISIT_SCANS = 4
+STAY_SCANS = 25
 FIRST_VISITS = 30
 RANDOM_DRAWS = 3
 TESTS = 300
@@ -48,7 +55,31 @@ def compare(seed, draws=RANDOM_DRAWS):
     return mean_error(first, tests), fmean(at_random), advised
 
 
+def rooms(folder, half):
+    """The share of right rooms, in the same three ways. Half of the test's stays give the second visits."""
+    first, later = (list(ScanFile(folder / f"house.{part}.jsonl.xz")) for part in ("survey", "test"))
+    stays = defaultdict(list)
+    for start in range(0, len(later), STAY_SCANS):
+        stays[later[start].cell].append(later[start : start + STAY_SCANS])
+    tests = [scan for own in stays.values() for stay in own[1 - half :: 2] for scan in stay[::3]]
+
+    def right(revisited):
+        more = [scan for room in revisited for stay in stays[room][half::2] for scan in stay[:VISIT_SCANS]]
+        model = fit_model(Survey.from_scans(first + more)).model
+        return fmean(
+            (position.guess or position).room == scan.cell for scan in tests for position in [model.locate(scan)]
+        )
+
+    trained, random = fit_model(Survey.from_scans(first)), np.random.default_rng(half)
+    marked = [mark.cell for mark in advise(trained.survey, trained.held_out)[0]]
+    draws = [random.choice(list(stays), len(marked), replace=False) for _ in range(4 * RANDOM_DRAWS)]
+    return right([]), fmean(map(right, draws)), right(marked)
+
+
 if __name__ == "__main__":
-    rows = np.array([compare(seed) for seed in range(int(sys.argv[1]) if sys.argv[1:] else 20)])
+    rows = np.array([compare(seed) for seed in range(BUILDINGS)])
     print("First survey {:.2f} m; at random {:.2f} m; at the marks {:.2f} m.".format(*rows.mean(axis=0)))
     print(f"The marks win in {(rows[:, 2] < rows[:, 1]).sum()} of {len(rows)} buildings.")
+    for folder in sys.argv[1:]:
+        shares = np.mean([rooms(Path(folder), half) for half in (0, 1)], axis=0)
+        print("The house: first survey {:.1%} right; at random {:.1%}; at the marks {:.1%}.".format(*shares))
