@@ -13,5 +13,9 @@ class NoSurvey(WifilocError):
     """The site has no scans yet."""
 
 
+class DamagedSurvey(WifilocError):
+    """The survey's file holds what wifiloc never wrote."""
+
+
 class NoModel(WifilocError):
     """The site has no model that this version can use."""

@@ -8,7 +8,7 @@ import pytest
 
 from wifiloc.positioning.model.recipe import Recipe
 from wifiloc.positioning.site import floorplans
-from wifiloc.positioning.site.keys import RECIPE_SETTING
+from wifiloc.positioning.site.schema import RECIPE_SETTING
 from wifiloc.positioning.site.store import Store
 
 FIXTURE = Path(__file__).parent / "fixtures/site-1"
@@ -41,8 +41,25 @@ def located(wifiloc, write_trace):
 def test_every_scan_and_cell_is_there(stored, wifiloc):
     assert objects(wifiloc("export").stdout) == EXPORTED
     assert "office,planned,20,1,1,attic" in wifiloc("cells", "--csv").stdout
+
+
+def test_its_removed_scans_can_be_restored(site, wifiloc):
+    shutil.copytree(FIXTURE, site.folder)
     wifiloc("cells", "restore", 12, "--no-train")
     assert len(objects(wifiloc("export").stdout)) == len(EXPORTED) + 2
+
+
+def test_only_a_change_upgrades_it(site, wifiloc, tmp_path, located):
+    shutil.copytree(FIXTURE, site.folder)
+    for words in ["status"], ["cells", "visits"], ["export"], ["--site", tmp_path / "new", "import", site.folder]:
+        wifiloc(*words)
+    assert not located("5").stderr
+    assert site.survey_path.read_bytes() == (FIXTURE / "survey.sqlite").read_bytes()
+    with Store.open(site) as store:
+        with store.writing():
+            assert store.id
+        assert store.db.execute("PRAGMA user_version").fetchone() == (2,)
+    assert objects(wifiloc("export").stdout) == EXPORTED
 
 
 def test_it_trains_and_keeps_its_anchor_and_checks(stored, wifiloc, located):

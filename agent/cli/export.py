@@ -3,13 +3,14 @@ from __future__ import annotations
 import io
 import sys
 from collections import Counter
+from contextlib import suppress
 
 import click
 
 from wifiloc.agent.cli.options import LABEL, current_site
 from wifiloc.agent.cli.terminal import say, show_json
-from wifiloc.agent.text import count
-from wifiloc.positioning.errors import NoSurvey, WifilocError
+from wifiloc.agent.text import listed
+from wifiloc.positioning.errors import DamagedSurvey, NoSurvey
 
 
 @click.command()
@@ -31,20 +32,18 @@ def export(place: str | None, kind: str) -> None:
       wifiloc export --format csv --place office > office.csv
     """
     from wifiloc.positioning.site.export import scans_of
-    from wifiloc.positioning.site.names import spelled_as
+    from wifiloc.positioning.site.names import find_place
     from wifiloc.positioning.site.store import HOW_TO_START, Store
 
     site = current_site()
-    with Store.open(site) as store:
-        places = {cell.place for cell in store.cells().values()}
-        if place and (place := spelled_as(place, places)) not in places:
-            known = ", ".join(sorted(filter(None, places)))
-            raise WifilocError(f"there is no place {place!r}; {f'choose from {known}' if known else 'none is named'}")
-        if kind == "geojson":
-            from wifiloc.agent.geojson import cells_geojson
+    if kind == "geojson":
+        from wifiloc.agent.geojson import cells_geojson
 
-            show_json(cells_geojson(store, place))
-            return
+        with Store.open(site) as store:
+            show_json(cells_geojson(store, place and find_place(store.cells().values(), place)))
+        return
+    with suppress(DamagedSurvey), Store.open(site) as store:  # `scans_of` saves what it can
+        place = place and find_place(store.cells().values(), place)
         if not store.counts().scans:
             raise NoSurvey(f"{site.folder} has no scans yet: {HOW_TO_START}")
     skipped: Counter[str] = Counter()
@@ -59,4 +58,4 @@ def export(place: str | None, kind: str) -> None:
         for scan in scans:
             show_json(scan)
     if skipped:
-        say(f"Left out {count(skipped.total(), 'damaged scan')}.")
+        say(f"Left out {listed(skipped)}.")

@@ -8,7 +8,7 @@ import click
 
 from wifiloc.agent.cli.options import current_settings, current_site, json_option
 from wifiloc.agent.cli.sources import scans_from, source_options
-from wifiloc.agent.cli.terminal import show_position
+from wifiloc.agent.cli.terminal import say, show_position
 from wifiloc.agent.sources import Wanted
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.position import Position
@@ -34,10 +34,13 @@ def locate(k: int | None, track: bool, as_json: bool, wanted: Wanted) -> None:
       wifiloc locate --replay walk.jsonl --track --json
     """
     from wifiloc.positioning.model.model import Model
+    from wifiloc.positioning.model.status import has_changed_since
 
     if track and k:
         raise click.UsageError("-k cannot be combined with --track, which weighs past scans itself")
-    model = Model.load(current_site().model_path)
+    model = Model.load((site := current_site()).model_path)
+    if has_changed_since(site, model.summary):
+        say("Warning: the survey has changed since the model was trained: run `wifiloc train`.")
     position = None
     with scans_from(wanted) as source:
         positions: Iterator[Position]

@@ -6,9 +6,11 @@ from contextlib import suppress
 from typing import Literal
 
 from wifiloc.positioning.errors import NoModel, NoSurvey
-from wifiloc.positioning.model.summary import read_summary
+from wifiloc.positioning.model.summary import Summary, read_summary
 from wifiloc.positioning.site.folder import Site
+from wifiloc.positioning.site.patience import peek_settings
 from wifiloc.positioning.site.queries import ever_held, has_scans_to_train_on
+from wifiloc.positioning.site.schema import ID_SETTING, REVISION_SETTING
 from wifiloc.positioning.site.store import Store
 
 FOREIGN = "it is of another site than the survey here; `wifiloc train` would replace it"
@@ -30,6 +32,13 @@ def is_behind(site: Site) -> bool:
         return False
     except NoModel:
         return True
+
+
+def has_changed_since(site: Site, summary: Summary) -> bool:
+    """Whether the survey here is the model's own, and has changed since. It is quick, and waits for no lock."""
+    found = peek_settings(site.survey_path, ID_SETTING, REVISION_SETTING)
+    is_own = summary.site is None or found.get(ID_SETTING) == f'"{summary.site}"'
+    return is_own and found.get(REVISION_SETTING) not in (None, str(summary.revision))
 
 
 def is_foreign(site: Site) -> bool:

@@ -9,6 +9,7 @@ from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.site import schema
 from wifiloc.positioning.site.names import natural_order
 from wifiloc.positioning.site.store import Store
+from wifiloc.positioning.site.tombstones import ERASED
 
 # The least that `survey` takes; docs/surveying.md has the measurements.
 LEAST_SCANS_AT_SPOT = 4  # its neighbours fill in the rest
@@ -33,7 +34,7 @@ class Coverage(NamedTuple):
 
 
 class Visit(NamedTuple):
-    number: int  # what users call it; it never changes, since no scan is ever deleted
+    number: int  # what users call it; only erasing an earlier visit changes it
     id: str
     cell: Cell  # a walk passes several: this is its first
     cells: int
@@ -87,8 +88,9 @@ def visits(store: Store, *, removed: bool = False) -> list[Visit]:
         rows = store.db.execute(
             """SELECT visit, place, name, cells.x, cells.y, floor, room,
                       count(DISTINCT cell), count(*), device, time, min(seq)
-               FROM scans JOIN cells ON cells.id = cell WHERE scans.removed = ? GROUP BY visit""",
-            (removed,),
+               FROM scans JOIN cells ON cells.id = cell
+               WHERE (scans.removed > 0) = ? AND scans.edits < ? AND length(readings) GROUP BY visit""",
+            (removed, ERASED),
         )
         return sorted(Visit(numbers[row[0]], row[0], Cell(*row[1:7]), *row[7:11]) for row in rows)
 

@@ -1,69 +1,105 @@
-"""Correcting a survey. Each function is one change that `history.undo` can take back, and deletes nothing."""
+"""Correcting a survey. Each function is one change that `undo` can take back, and deletes nothing."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
+import msgspec
+from msgspec.structs import replace
+
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.site.cell_rows import revive_cells_with_scans, save_cell
 from wifiloc.positioning.site.coverage import Visit
+from wifiloc.positioning.site.frames import frames, save_frames
+from wifiloc.positioning.site.names import RoomSpellings
 from wifiloc.positioning.site.store import Store
+from wifiloc.positioning.site.tombstones import ERASED
 from wifiloc.positioning.site.undo import remove_cells_made_by, undoable
 
 
-def save_cells(store: Store, cells: Sequence[Cell], what: str) -> None:
-    """Make the cells, or describe anew those that the site has. Scans go where their cell goes."""
+def save_cells(store: Store, cells: Sequence[Cell], what: str) -> list[Cell]:
+    """Make the cells, or describe anew those that the site has. Scans go where their cell goes.
+
+    Returns them as saved, with the site's spelling of their rooms.
+    """
     with undoable(store, what):
         former = {(cell.place, cell.name): cell for cell in store.cells().values()}
-        for cell in cells:
+        for cell in (saved := _respelled(store, cells)):
             row, old = save_cell(store, cell), former.get((cell.place, cell.name))
             if old and (old.x, old.y) != (cell.x, cell.y):
                 _gather(store, row)
+    return saved
 
 
-def move_cell(store: Store, cell: Cell, *, gather: bool) -> None:
+def move_cell(store: Store, cell: Cell, *, gather: bool) -> Cell:
     """`gather` also brings to it the scans that another site had placed elsewhere, which settles a conflict."""
     with undoable(store, f"the move of cell {cell.label}"):
-        row = save_cell(store, cell)
+        (saved,) = _respelled(store, [cell])
+        row = save_cell(store, saved)
         if gather:
             _gather(store, row)
+    return saved
 
 
 def rename_cell(store: Store, cell: Cell, target: Cell) -> None:
     """Move all of a cell's scans to `target`, which may have scans already."""
-    with undoable(store, f"the renaming of cell {cell.label} to {target.name}"):
-        old, new = _row(store, cell), save_cell(store, target.completed_by(cell))
-        if cell.distance(target):
-            _gather(store, old)
-        store.db.execute("UPDATE scans SET cell = ?, edits = edits + 1 WHERE cell = ?", (new, old))
-        _remove(store, old)
+    name = target.name if target.place == cell.place else target.label
+    with undoable(store, f"the renaming of cell {cell.label} to {name}"):
+        _rename(store, cell, target)
+
+
+def rename_place(store: Store, place: str, name: str) -> None:
+    """With its anchor and floor plans. If the site has a place of that name, cells of one name are joined."""
+    with undoable(store, f"the renaming of {place} to {name}" if place else f"the naming of {name}"):
+        cells = store.cells().values()
+        there = {cell.name.casefold(): cell for cell in cells if cell.place == name}
+        for cell in cells:
+            if cell.place == place:
+                twin = there.get(cell.name.casefold())
+                if twin and None not in (twin.floor, cell.floor) and twin.floor != cell.floor:
+                    raise WifilocError(f"{cell.label} and {twin.label} are on different floors: rename one first")
+                _rename(store, cell, twin or replace(cell, place=name))
+        values = {"old": place, "new": name}
+        # Removed scans go along, so that restoring them does not bring back the old place.
+        store.db.execute(
+            """INSERT INTO cells (place, name, x, y, floor, room, removed)
+               SELECT :new, name, x, y, floor, room, 1 FROM cells
+               WHERE place = :old AND id IN (SELECT cell FROM scans) ON CONFLICT DO NOTHING""",
+            values,
+        )
+        store.db.execute(
+            """UPDATE scans SET cell = new.id FROM cells AS old JOIN cells AS new USING (name)
+               WHERE cell = old.id AND old.place = :old AND new.place = :new""",
+            values,
+        )
+        moved = [frame | {"place": name} for frame in frames(store) if frame["place"] == place]
+        save_frames(store, [*(frame for frame in frames(store) if frame["place"] != place), *moved])
+        _keep_spelling(store, name)
 
 
 def remove_cells(store: Store, cells: Sequence[Cell]) -> None:
     what = f"cell {cells[0].label}" if len(cells) == 1 else f"{len(cells):,} cells"
     with undoable(store, f"the removal of {what}"):
-        for cell in cells:
-            _remove(store, _row(store, cell))
+        rows = [(_row(store, cell),) for cell in cells]
+        store.db.executemany("UPDATE scans SET removed = 1 WHERE cell = ? AND removed = 0", rows)
+        store.db.executemany("UPDATE cells SET removed = 1 WHERE id = ?", rows)
 
 
 def relabel_visit(store: Store, visit: Visit, cell: Cell) -> None:
     if visit.cells > 1:
         raise WifilocError(f"visit {visit.number} passed through {visit.cells} cells, so it cannot be put in one")
     with undoable(store, f"the relabelling of visit {visit.number} as cell {cell.label}"):
-        store.db.execute(
-            "UPDATE scans SET cell = ?, x = NULL, y = NULL, edits = edits + 1 WHERE visit = ?",
-            (save_cell(store, cell), visit.id),
-        )
+        row = save_cell(store, cell)
+        store.db.execute("UPDATE scans SET cell = ?, x = NULL, y = NULL WHERE visit = ?", (row, visit.id))
         if (cell.place, cell.name) != (visit.cell.place, visit.cell.name):
-            remove_cells_made_by(store, visit.id)
+            remove_cells_made_by(store, [visit.id])
 
 
 def remove_visits(store: Store, visits: Sequence[Visit]) -> None:
     with undoable(store, f"the removal of {_numbers(visits)}"):
         _mark(store, visits, removed=True)
-        for visit in visits:
-            remove_cells_made_by(store, visit.id)
+        remove_cells_made_by(store, [visit.id for visit in visits])
 
 
 def restore_visits(store: Store, visits: Sequence[Visit]) -> None:
@@ -72,10 +108,41 @@ def restore_visits(store: Store, visits: Sequence[Visit]) -> None:
         revive_cells_with_scans(store)
 
 
+def _respelled(store: Store, cells: Sequence[Cell]) -> list[Cell]:
+    """A room that only these cells are in may get a new spelling."""
+    names = {(cell.place, cell.name) for cell in cells}
+    rooms = RoomSpellings(cell for cell in store.cells().values() if (cell.place, cell.name) not in names)
+    return [rooms.respelled(cell) for cell in cells]
+
+
+def _keep_spelling(store: Store, place: str) -> None:
+    """After cells have come from another place, which may spell a room another way."""
+    cells = [cell for cell in store.cells().values() if cell.place == place]
+    rooms = RoomSpellings(cells)
+    for cell in cells:
+        if (respelled := rooms.respelled(cell)) != cell:
+            save_cell(store, respelled)
+
+
+def _rename(store: Store, cell: Cell, target: Cell) -> None:
+    db, old = store.db, _row(store, cell)
+    query = "SELECT 1 FROM cells WHERE place = ? AND name = ? AND NOT removed"
+    is_join = db.execute(query, (target.place, target.name)).fetchone()
+    new = save_cell(store, target.completed_by(cell))
+    if not is_join:
+        inherit = "UPDATE cells SET corrections = (SELECT corrections FROM cells WHERE id = ?) WHERE id = ?"
+        db.execute(inherit, (old, new))
+    if replace(cell, place=target.place).distance(target):
+        _gather(store, old)
+    db.execute("UPDATE scans SET cell = ? WHERE cell = ?", (new, old))
+    db.execute("UPDATE cells SET removed = 1, successor = ? WHERE id = ?", (new, old))
+
+
 def _mark(store: Store, visits: Sequence[Visit], *, removed: bool) -> None:
-    store.db.executemany(
-        "UPDATE scans SET removed = ?1, edits = edits + 1 WHERE visit = ?2 AND removed != ?1",
-        [(removed, visit.id) for visit in visits],
+    store.db.execute(
+        """UPDATE scans SET removed = ?1 WHERE visit IN (SELECT value FROM json_each(?2))
+           AND (removed > 0) != ?1 AND edits < ?3 AND length(readings)""",
+        (removed, msgspec.json.encode([visit.id for visit in visits]).decode(), ERASED),
     )
 
 
@@ -84,13 +151,10 @@ def _numbers(visits: Sequence[Visit]) -> str:
 
 
 def _row(store: Store, cell: Cell) -> int:
-    found = store.db.execute("SELECT id FROM cells WHERE place = ? AND name = ?", (cell.place, cell.name))
-    return int(found.fetchone()[0])
-
-
-def _remove(store: Store, row: int) -> None:
-    store.db.execute("UPDATE scans SET removed = 1, edits = edits + 1 WHERE cell = ? AND NOT removed", (row,))
-    store.db.execute("UPDATE cells SET removed = 1, edits = edits + 1 WHERE id = ? AND NOT removed", (row,))
+    found = store.db.execute("SELECT id FROM cells WHERE place = ? AND name = ?", (cell.place, cell.name)).fetchone()
+    if found is None:
+        raise WifilocError(f"cell {cell.label} was erased meanwhile")
+    return int(found[0])
 
 
 def _gather(store: Store, row: int) -> None:

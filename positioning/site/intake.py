@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -13,13 +14,17 @@ from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.scan import Scan, VisitKind
 from wifiloc.positioning.site import schema
 from wifiloc.positioning.site.cell_rows import CellRows, cell_of
-from wifiloc.positioning.site.likeness import Likeness
+from wifiloc.positioning.site.corrections import digest
 from wifiloc.positioning.site.opting_out import OptOuts
 from wifiloc.positioning.site.store import Store
+from wifiloc.positioning.site.tombstones import ERASED, key_of, tombstones
 
 VISIT_GAP_S = 300.0  # a longer pause at one cell is a new stay, with other people and doors in the way
+SAME_SCAN_S = 1.0  # a spreadsheet may round a scan's time
 COUNTED_DIGITS = 6  # a longer number is a time stamp or a random id
 STORED_KINDS: dict[str | None, str] = {"pending": "check", "unplaced": "walk"}  # each with the pending flag
+
+Spot = tuple[int, float | None, float | None]  # a cell's row id, and the scan's coordinates if they differ from it
 
 
 @dataclass
@@ -30,14 +35,44 @@ class Tally:
     known: int = 0  # already in the survey
     elsewhere: int = 0  # in it too, but in another cell or room
     gone: int = 0  # removed from it
+    barred: int = 0  # erased from it, or removed on a site that it has imported
     empty: int = 0
     opted_out: int = 0  # readings of `_nomap` APs
-    removed: int = 0  # in a merge: scans that the other site had removed,
-    changed: int = 0  # those that it had relabelled, brought back or accepted,
-    new_cells: int = 0  # and cells, planned or surveyed, that only it had
+    purged: int = 0  # their readings from earlier scans, which were erased
     cells: set[int] = field(default_factory=set)
     conflicts: dict[Cell, Cell] = field(default_factory=dict)  # see CellRows
-    renamed: dict[Cell, str] = field(default_factory=dict)  # in a merge: cells whose name is another spot's here
+    renamed: dict[Cell, str] = field(default_factory=dict)  # incoming cells whose name is another spot's here
+
+    # Only in a merge:
+    removed: int = 0  # scans that the other site had removed
+    erased: int = 0  # scans that it had erased, which can no longer be restored here
+    changed: int = 0  # scans that it had relabelled, brought back or accepted
+    new_cells: int = 0
+    changed_cells: int = 0
+    removed_cells: int = 0  # or renamed
+    frames: int = 0  # anchors and floor plans that came, changed or went
+
+
+class Likeness(NamedTuple):
+    """What edits leave alone. It tells two scans apart that have one id, as when files each count from 1."""
+
+    time: float | None
+    readings: bytes  # packed as in the survey
+
+    @staticmethod
+    def of(scan: Scan) -> Likeness:
+        return Likeness(scan.time, b"".join(schema.READING.pack(0, schema.centi_dbm(ap.rssi), 0) for ap in scan.aps))
+
+    @staticmethod
+    def stored(store: Store, scan_id: str) -> Likeness | None:
+        row = store.db.execute("SELECT time, readings FROM scans WHERE id = ?", (scan_id,)).fetchone()
+        return row and Likeness(*row)
+
+    def matches(self, other: Likeness) -> bool:
+        if self.time is not None and other.time is not None and abs(self.time - other.time) > SAME_SCAN_S:
+            return False
+        ours, theirs = ({level for _, level, _ in schema.READING.iter_unpack(one.readings)} for one in (self, other))
+        return ours <= theirs or theirs <= ours  # one may lack the APs that opted out
 
 
 def add_scans(store: Store, scans: Iterable[Scan], *, allow_nomap: Collection[str] = (), redo: bool = False) -> Tally:
@@ -46,6 +81,7 @@ def add_scans(store: Store, scans: Iterable[Scan], *, allow_nomap: Collection[st
         intake = Intake(store, allow_nomap)
         for scan in scans:
             intake.add(scan, redo=redo)
+        intake.purge()
         if intake.tally.added > intake.tally.pending:
             store.outdate_model()
     return intake.tally
@@ -58,55 +94,80 @@ def labelled(scan: Scan, cell: Cell, visit: str, kind: VisitKind | None = None) 
 
 
 class Intake:
-    """Use it inside one `store.writing()`."""
+    """Use it inside one `store.writing()`, and end with `purge`."""
 
     def __init__(self, store: Store, allow_nomap: Collection[str]) -> None:
         self.cells = CellRows(store)
-        self.tally = Tally(conflicts=self.cells.conflicts)
+        self.tally = Tally(conflicts=self.cells.conflicts, renamed=self.cells.named_apart)
         self._store = store
         self._db = store.db
-        self._opt_outs = OptOuts(store, allow_nomap)
+        self.opt_outs = OptOuts(store, allow_nomap)
         self._beacons = {beacon: row for row, beacon in store.beacons().items()}
         self._stays: dict[str | None, tuple[int, float | None, str]] = {}
 
-    def add(self, heard: Scan, *, removed: bool = False, edits: int = 0, redo: bool = False) -> None:
-        scan = self._opt_outs.dropped_from(heard)
-        self.tally.opted_out += len(heard.aps) - len(scan.aps)
-        if not scan.aps:
-            self.tally.empty += 1
+    def add(self, heard: Scan, *, redo: bool = False, removed: bool = False) -> None:
+        """A `removed` scan is stored as an undone import leaves it: unused, but there to be restored."""
+        if (scan := self._without_opt_outs(heard)) is None:
             return
         scan_id, stored = self._identify(heard)
+        key = key_of(heard)
         if stored:
-            self._meet_again(scan, scan_id, redo=redo)
-            return
-        row, x, y = self.cells.spot_of(scan, removed=removed)
+            self._meet_again(scan, scan_id, key, redo=redo)
+        elif self._tombstones and digest(key or scan_id) in self._tombstones:
+            self.tally.barred += 1
+        else:
+            self._put(scan, scan_id, key, self.cells.spot_of(scan, removed=removed), 0)
+            if removed:
+                self._db.execute("UPDATE scans SET removed = ? WHERE id = ?", (schema.WITHDRAWN, scan_id))
+
+    def add_copy(self, heard: Scan, key: str, spot: Spot, edits: int, *, again: bool) -> None:
+        """Another site's scan. With `again`, it takes the row that an undone import has left."""
+        if scan := self._without_opt_outs(heard):
+            scan_id, stored = (scan.id or key, False) if again else self._identify(heard)
+            if stored:
+                self.tally.known += 1
+            else:
+                self._put(scan, scan_id, None if key == scan_id else key, spot, edits)
+
+    def purge(self) -> None:
+        """Erase the earlier readings of APs that have now opted out."""
+        if purged := self.opt_outs.purge():
+            self.tally.purged += purged
+            self._beacons = {beacon: row for row, beacon in self._store.beacons().items()}
+
+    def _without_opt_outs(self, heard: Scan) -> Scan | None:
+        scan = self.opt_outs.dropped_from(heard)
+        self.tally.opted_out += len(heard.aps) - len(scan.aps)
+        self.tally.empty += not scan.aps
+        return scan if scan.aps else None
+
+    def _put(self, scan: Scan, scan_id: str, key: str | None, spot: Spot, edits: int) -> None:
         pending = scan.visit_kind in ("pending", "unplaced")
         self._db.execute(
             """INSERT INTO scans
-               (id, visit, kind, cell, x, y, time, duration, device, channels, pending, removed, edits, readings)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+               (id, key, visit, kind, cell, x, y, time, duration, device, channels, pending, edits, readings)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+               ON CONFLICT (id) DO UPDATE SET (visit, kind, cell, x, y, duration, pending, edits, readings, removed)
+               = (?3, ?4, ?5, ?6, ?7, ?9, ?12, ?13, ?14, 0)""",
             (
                 scan_id,
-                self._visit_of(scan, scan_id, row),
+                key,
+                self._visit_of(scan, scan_id, spot[0]),
                 STORED_KINDS.get(scan.visit_kind, scan.visit_kind),
-                row,
-                x,
-                y,
+                *spot,
                 scan.time,
                 scan.duration,
                 scan.device,
                 _channel_list(scan.channels),
                 pending,
-                removed,
                 edits,
                 self._pack(scan),
             ),
         )
-        if not removed:
-            self.tally.added += 1
-            self.tally.pending += pending
-            self.tally.stale += len(scan.aps) - len(scan.fresh())
-            self.tally.cells.add(row)
+        self.tally.added += 1
+        self.tally.pending += pending
+        self.tally.stale += len(scan.aps) - len(scan.fresh())
+        self.tally.cells.add(spot[0])
 
     def _identify(self, scan: Scan) -> tuple[str, bool]:
         """Its id in the survey, and whether it is there already."""
@@ -116,29 +177,30 @@ class Intake:
             holder = Likeness.stored(self._store, scan_id := scan.derived_id(scan.id))
         return scan_id, holder is not None
 
-    def _meet_again(self, scan: Scan, scan_id: str, *, redo: bool) -> None:
-        place, name, room, removed = self._db.execute(
-            "SELECT place, name, room, scans.removed FROM scans JOIN cells ON cells.id = cell WHERE scans.id = ?",
+    def _meet_again(self, scan: Scan, scan_id: str, key: str | None, *, redo: bool) -> None:
+        place, name, room, removed, edits = self._db.execute(
+            """SELECT place, name, room, scans.removed, scans.edits FROM scans JOIN cells ON cells.id = cell
+               WHERE scans.id = ?""",
             (scan_id,),
         ).fetchone()
         given = self.cells.spelled(cell_of(scan))
         same = (
             given.place == place and name in (given.name, f"{given.name}@{given.floor}") and given.room in (None, room)
         )
-        if removed and redo and not same:
-            row, x, y = self.cells.spot_of(scan)
-            self._db.execute(
-                "UPDATE scans SET cell = ?, x = ?, y = ?, readings = ?, removed = 0, edits = edits + 1 WHERE id = ?",
-                (row, x, y, self._pack(scan), scan_id),
-            )
-            self.tally.added += 1
-            self.tally.cells.add(row)
+        if edits >= ERASED:
+            self.tally.barred += 1
+        elif removed == schema.WITHDRAWN or (removed and redo and not same):
+            self._put(scan, scan_id, key, self.cells.spot_of(scan), edits + 1)
         elif removed:
             self.tally.gone += 1
         elif same:
             self.tally.known += 1
         else:
             self.tally.elsewhere += 1
+
+    @cached_property
+    def _tombstones(self) -> dict[str, int]:
+        return tombstones(self._store)
 
     def _visit_of(self, scan: Scan, scan_id: str, cell: int) -> str:
         if not scan.visit:

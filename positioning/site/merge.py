@@ -1,169 +1,231 @@
-"""Bringing everything from another site into this one, any number of times and in either direction."""
+"""Bringing everything from another site into this one, any number of times and in any order.
+
+Of two copies of a scan, the one with more edits is the newer, and between equals a removal wins.
+"""
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
-from wifiloc.positioning.cell import OTHER_SPOT_M, UNNAMED_PLACE, Cell, point_text
+from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.site.anchors import copy_missing_anchors
-from wifiloc.positioning.site.cell_rows import revive_cells_with_scans
-from wifiloc.positioning.site.floorplans import copy_missing_plans
+from wifiloc.positioning.site import schema
+from wifiloc.positioning.site.cell_rows import facts_of, leave_removed_scans
+from wifiloc.positioning.site.corrections import CellFacts, digest
+from wifiloc.positioning.site.editing import rename_place
 from wifiloc.positioning.site.folder import Site
-from wifiloc.positioning.site.intake import Intake, Tally
-from wifiloc.positioning.site.keys import CHECKS_SETTING, RECIPE_SETTING, THRESHOLD_SETTING
-from wifiloc.positioning.site.likeness import Likeness
+from wifiloc.positioning.site.frames import frame_facts, merge_frames, save_pasts
+from wifiloc.positioning.site.intake import Intake, Likeness, Tally
+from wifiloc.positioning.site.merge_cells import CellCopy, Label, MergedCells, Name, Side
 from wifiloc.positioning.site.store import Store
-
-UNIQUE_ID_CHARS = 24  # an id this long is a hash or random; a shorter one may have been counted
-
-
-class _Standing(NamedTuple):
-    """Of two copies of a scan, the greater is the newer. Clocks cannot tell: a Pi's may be years off."""
-
-    edits: int
-    removed: bool  # between equals, a removal wins
-    accepted: bool  # not pending
-    relabelled: str  # its cell, once edited: if both sides relabelled it, they must still come to agree
+from wifiloc.positioning.site.tombstones import ERASED, NO_TOMBSTONE, bury, cell_marks, tombstones
+from wifiloc.positioning.site.undo import undoable
 
 
-class _CellState(NamedTuple):
-    cell: Cell
-    edits: int
-    removed: bool
-
-    def merged_with(self, other: _CellState) -> _CellState:
-        """The newer. But removing a cell says nothing about another spot that has the same name."""
-        if self.cell != other.cell and self.removed != other.removed:
-            return self._replace(edits=max(self.edits, other.edits), removed=False)
-        return max(self, other, key=lambda state: (state.edits, state.removed))
+class _Row(NamedTuple):
+    seq: int
+    id: str
+    removed: int
+    label: Label
 
 
 def merge_site(store: Store, other: Site, *, place: str | None = None, allow_nomap: Collection[str] = ()) -> Tally:
-    """Scans, planned cells, removals and relabellings, and the anchors and floor plans that `store` lacks.
-
-    All or nothing. Where both sites describe a cell, this one's stands and the tally lists the conflict.
-    """
+    """Scans, cells, anchors and floor plans, with their corrections and removals. All or nothing, and undoable."""
     # From a copy, so that two sites merging each other at once never wait for each other's locks.
-    with Store.in_memory() as theirs:
-        with Store.open(other) as original:
-            original.db.backup(theirs.db)
-        if place is not None and len(places := {cell.place for cell in theirs.cells().values()}) > 1:
-            raise WifilocError(f"{other.folder} has {len(places)} places, which cannot become one: leave out --place")
-        with store.editing():
-            if not store.counts().scans:  # a site in use keeps its own method
-                _copy_missing_settings(store, theirs)
-            tally = _Merge(store, theirs, place, allow_nomap).run()
-            copy_missing_anchors(store, theirs, place)
-            copy_missing_plans(store, theirs, place)
+    with Store.copy_of(other) as theirs:
+        if place is not None:
+            _move_into(theirs, place, other, store)
+        return merge_store(store, theirs, f"the import of {other.folder.name}", allow_nomap)
+
+
+def merge_store(store: Store, theirs: Store, what: str = "the import", allow_nomap: Collection[str] = ()) -> Tally:
+    with undoable(store, what, is_import=True), store.editing():
+        if not store.counts().scans:  # a site in use keeps its own method
+            _copy_missing_settings(store, theirs)
+        tally = _Merge(store, theirs, allow_nomap).run()
+        tally.frames = merge_frames(store, theirs)
     return tally
 
 
 class _Merge:
-    def __init__(self, store: Store, theirs: Store, place: str | None, allow_nomap: Collection[str]) -> None:
-        self._store, self._theirs, self._place = store, theirs, place
+    def __init__(self, store: Store, theirs: Store, allow_nomap: Collection[str]) -> None:
+        self._store, self._theirs = store, theirs
         self._intake = Intake(store, allow_nomap)
-        self._namesakes: dict[tuple[str, str], Cell] = {}  # their cells whose name is another surveyed spot's here
+        self._tally = self._intake.tally
+        self._our_cells, self._their_cells = _cells(store), _cells(theirs)
+        self._our_scans, self._their_scans = _scans(store), _scans(theirs)
+        self._stones = tombstones(store)
 
     def run(self) -> Tally:
-        before = self._store.cells()
-        verdicts = self._merge_cells()
-        self._merge_scans()
-        self._store.db.executemany(
-            "UPDATE cells SET edits = ?, removed = ? WHERE place = ? AND name = ?",
-            [(edits, removed, cell.place, cell.name) for cell, edits, removed in verdicts],
-        )
-        revive_cells_with_scans(self._store)
-        self._intake.tally.new_cells = len(self._store.cells().keys() - before.keys())
-        return self._intake.tally
+        self._intake.opt_outs.adopt(self._theirs)
+        self._intake.purge()
+        self._match_counted_ids()
+        self._gather_tombstones()
+        before = {name: (copy.cell, copy.facts, copy.edits) for name, copy in self._our_cells.cells.items()}
+        labels = self._newest_labels()
+        merged = MergedCells(self._our_cells, self._their_cells, self._stones)
+        self._tally.conflicts, self._tally.renamed = merged.conflicts, merged.named_apart
+        rows = self._save_cells(before, merged)
+        self._save_scans(labels, rows)
+        bury(self._store, self._stones.items())
+        self._intake.purge()
+        return self._tally
 
-    def _merge_cells(self) -> list[_CellState]:
-        """Make or complete their cells here. Returns the state that each should end in."""
-        our_cells = {(state.cell.place, state.cell.name): state for state in _cell_states(self._store)}
-        our_scans, their_scans = _scans_by_cell(self._store), _scans_by_cell(self._theirs, self._place)
-        verdicts = []
-        for theirs in _cell_states(self._theirs, self._place):
-            key = place, name = theirs.cell.place, theirs.cell.name
-            scans = set() if theirs.removed else their_scans[key]
-            if (ours := our_cells.get(key)) is None:
-                verdicts.append(theirs)
-                # That site may have named one of ours apart. Such a cell comes with its scans, if any are new here.
-                if not (scans and (place, name.rpartition("@")[0]) in our_cells):
-                    self._intake.cells.cell_for(theirs.cell)
-            elif scans and our_scans[key] and scans.isdisjoint(our_scans[key]) and _far(ours.cell, theirs.cell):
-                self._namesakes[key] = theirs.cell
-            else:
-                verdicts.append(verdict := ours.merged_with(theirs))
-                if not (theirs.removed or verdict.removed):
-                    self._intake.cells.cell_for(theirs.cell)
-        return verdicts
+    def _match_counted_ids(self) -> None:
+        """The same scan has another key where a file had rounded its time, or left out an AP."""
+        keys = {row.id: key for key, row in self._our_scans.items() if key != row.id and key not in self._their_scans}
+        for key, row in list(self._their_scans.items()):
+            if row.id in keys and key not in self._our_scans:
+                one, other = (Likeness.stored(store, row.id) for store in (self._store, self._theirs))
+                if one and other and one.matches(other):
+                    self._their_scans[keys[row.id]] = self._their_scans.pop(key)
 
-    def _merge_scans(self) -> None:
-        intake, tally, db = self._intake, self._intake.tally, self._store.db
-        ours, theirs = _standings(self._store), _standings(self._theirs)
-        for id_ in [id_ for id_ in ours if len(id_) < UNIQUE_ID_CHARS and id_ in theirs]:
-            one, other = (Likeness.stored(store, id_) for store in (self._store, self._theirs))
-            if one and other and not one.matches(other):
-                del ours[id_]  # theirs is another scan, and gets another id
-        newer = {id_: standing for id_, standing in theirs.items() if id_ not in ours or standing > ours[id_]}
-        tally.known += sum(not standing.removed for id_, standing in theirs.items() if id_ not in newer)
-        self._theirs.db.create_function("is_newer", 1, newer.__contains__)
-        for heard in self._theirs.scans_where("is_newer(scans.id)"):
-            scan = replace(heard, place=self._place or heard.place)
-            if cell := self._namesakes.get((scan.place or UNNAMED_PLACE, scan.cell or "")):
-                scan.cell = f"{cell.name}@{point_text(cell.x or 0, cell.y or 0)}"
-                tally.renamed[cell] = scan.cell
-            edits, removed, accepted, _ = newer[scan.id or ""]
-            if (former := ours.get(scan.id or "")) is None:
-                intake.add(scan, removed=removed, edits=edits)
+    def _gather_tombstones(self) -> None:
+        """Of a scan that they removed, nothing but its tombstone is taken."""
+        removed = [(digest(key), row.label.edits) for key, row in self._their_scans.items() if row.removed == 1]
+        for mark, edits in (*tombstones(self._theirs).items(), *removed):
+            self._stones[mark] = max(edits, self._stones.get(mark, NO_TOMBSTONE))
+
+    def _newest_labels(self) -> dict[str, Label]:
+        """By key, for the scans that stay or come. Each is also put in its cell's copy. The others are removed here."""
+        labels, removals = {}, []
+        for key in self._our_scans | self._their_scans:
+            our_row, their_row = self._our_scans.get(key), self._their_scans.get(key)
+            ours, theirs = (row.label if row and not row.removed else None for row in (our_row, their_row))
+            if ours and their_row:
+                self._our_cells.cells[ours.cell].is_known_there = True
+            if theirs and our_row:
+                self._their_cells.cells[theirs.cell].is_known_there = True
+            stone = self._stones.get(digest(key), NO_TOMBSTONE) if self._stones else NO_TOMBSTONE
+            if our_row and our_row.removed == 1:
+                stone = max(stone, our_row.label.edits)
+            if any(label and label.edits > stone for label in (ours, theirs)):
+                labels[key] = self._newer(ours, theirs)
                 continue
+            self._tally.gone += bool(theirs)
+            if our_row and stone >= our_row.label.edits and (our_row.removed, our_row.label.edits) != (1, stone):
+                removals.append((stone, our_row.seq))
+                self._tally.removed += bool(ours)
+                self._tally.erased += stone >= ERASED
+        self._store.db.executemany("UPDATE scans SET removed = 1, edits = ? WHERE seq = ?", removals)
+        return labels
+
+    def _newer(self, ours: Label | None, theirs: Label | None) -> Label:
+        both = [(label, side) for label, side in ((ours, self._our_cells), (theirs, self._their_cells)) if label]
+        best, side = max(both, key=lambda pair: _rank(pair[0]))
+        newest = replace(best, pending=all(label.pending for label, _ in both))
+        side.cells[newest.cell].scans.append(newest)
+        if ours and theirs and ours.edits == theirs.edits:
+            if (ours.cell, ours.at) == (theirs.cell, theirs.at):
+                newest.shared = True
+                self._their_cells.cells[newest.cell].scans.append(newest)
+            else:
+                newest.edits += 1
+        return newest
+
+    def _save_cells(self, before: dict[Name, tuple[Cell, CellFacts, int]], merged: MergedCells) -> dict[Name, int]:
+        db, tally = self._store.db, self._tally
+        for name, copy in merged.cells.items():
+            if before.get(name) == (cell := copy.cell, copy.facts, copy.edits):
+                continue
+            tally.new_cells += name not in before
+            tally.changed_cells += name in before and before[name][0] != cell
+            if name in before and not copy.facts.is_related(before[name][1]):  # another spot takes over its name
+                db.execute("UPDATE cells SET removed = 1 WHERE place = ? AND name = ?", name)
+            leave_removed_scans(self._store, cell)
             db.execute(
-                "UPDATE scans SET cell = ?, x = ?, y = ?, pending = ?, removed = ?, edits = ? WHERE id = ?",
-                (
-                    *intake.cells.spot_of(scan, removed=removed),
-                    not (accepted or former.accepted),
-                    removed,
-                    edits,
-                    scan.id,
-                ),
+                """INSERT INTO cells (place, name, x, y, floor, room, corrections, edits)
+                   VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+                   ON CONFLICT (place, name) DO UPDATE SET (x, y, floor, room, corrections, edits, removed, successor)
+                   = (?3, ?4, ?5, ?6, ?7, ?8, 0, NULL)""",
+                (*astuple(cell), copy.facts.stored, copy.edits),
             )
-            tally.removed += removed and not former.removed
-            tally.changed += not removed
+        rows = {(place, name): row for row, place, name in db.execute("SELECT id, place, name FROM cells")}
+        for name in before.keys() - merged.cells.keys():
+            successor = rows[merged.renamed[name]] if name in merged.renamed else None
+            db.execute("UPDATE cells SET removed = 1, successor = ? WHERE id = ?", (successor, rows[name]))
+            tally.removed_cells += 1
+        return rows
+
+    def _save_scans(self, labels: dict[str, Label], cells: dict[Name, int]) -> None:
+        wanted, changes = {}, []
+        for key, label in labels.items():
+            row = self._our_scans.get(key)
+            if row is None or row.removed == schema.WITHDRAWN:
+                wanted[self._their_scans[key].id] = key
+                continue
+            old = row.label
+            moved = bool(row.removed) or (old.cell, old.at, old.pending) != (label.cell, label.at, label.pending)
+            if moved or old.edits != label.edits:
+                changes.append((cells[label.cell], *(label.at or (None, None)), label.pending, label.edits, row.seq))
+            self._tally.changed += moved
+            self._tally.known += not moved and key in self._their_scans and not self._their_scans[key].removed
+        self._store.db.executemany(
+            """UPDATE scans SET cell = ?, x = ?, y = ?, pending = ?, edits = ?, removed = 0
+               WHERE seq = ? AND length(readings)""",
+            changes,
+        )
+        self._theirs.db.create_function("is_wanted", 1, wanted.__contains__)
+        for scan in self._theirs.scans_where("is_wanted(scans.id)"):
+            label, row = labels[key := wanted[scan.id or ""]], self._our_scans.get(key)
+            spot = cells[label.cell], *(label.at or (None, None))
+            self._intake.add_copy(replace(scan, id=row.id) if row else scan, key, spot, label.edits, again=bool(row))
 
 
-def _far(one: Cell, other: Cell) -> bool:
-    return one.floor == other.floor and (one.distance(other) or 0) >= OTHER_SPOT_M
+def _rank(label: Label) -> tuple[object, ...]:
+    """If both sites relabelled a scan as often, either may win. If neither did, the first asked keeps its own."""
+    return (label.edits, label.cell, label.at or ()) if label.edits else (0,)
 
 
-def _scans_by_cell(store: Store, place: str | None = None) -> defaultdict[tuple[str, str], set[str]]:
-    ids = defaultdict(set)
-    rows = "SELECT coalesce(?, place), name, scans.id FROM scans JOIN cells ON cells.id = cell WHERE NOT scans.removed"
-    for its_place, name, id_ in store.db.execute(rows, (place,)):
-        ids[its_place, name].add(id_)
-    return ids
-
-
-def _cell_states(store: Store, place: str | None = None) -> list[_CellState]:
+def _cells(store: Store) -> Side:
     rows = store.db.execute(
-        "SELECT coalesce(?, place), name, x, y, floor, room, edits, removed FROM cells ORDER BY removed DESC, id",
-        (place,),
-    )
-    return [_CellState(Cell(*row[:6]), row[6], bool(row[7])) for row in rows]
+        "SELECT id, removed, successor, corrections, edits, place, name, x, y, floor, room FROM cells ORDER BY id"
+    ).fetchall()
+    side, by_id = Side({}, {}), {row[0]: row for row in rows}
+    for row in rows:
+        _, removed, _, corrections, edits, *fields = row
+        name, passed = row[5:7], set()
+        if not removed:
+            side.cells[name] = CellCopy(name, facts_of(Cell(*fields), corrections), edits)
+            continue
+        last = row
+        while last[1] and last[2] in by_id and last[2] not in passed:
+            passed.add(last[2])
+            last = by_id[last[2]]
+        if not last[1]:
+            side.renamed[name] = last[5:7]
+    return side
 
 
-def _standings(store: Store) -> dict[str, _Standing]:
+def _scans(store: Store) -> dict[str, _Row]:
+    names = {row: (place, name) for row, place, name in store.db.execute("SELECT id, place, name FROM cells")}
     rows = store.db.execute(
-        """SELECT scans.id, scans.edits, scans.removed, NOT pending, iif(scans.edits, name, '')
-           FROM scans JOIN cells ON cells.id = cell"""
+        "SELECT coalesce(key, id), seq, id, removed, cell, x, y, edits, pending FROM scans ORDER BY seq"
     )
-    return {row[0]: _Standing(*row[1:]) for row in rows}
+    return {
+        key: _Row(seq, id_, removed, Label(names[cell], None if x is None else (x, y), edits, bool(pending)))
+        for key, seq, id_, removed, cell, x, y, edits, pending in rows
+    }
+
+
+def _move_into(theirs: Store, place: str, source: Site, ours: Store) -> None:
+    """Rename the one place of their copy. That must not touch what we have under its old name."""
+    places = {cell.place for cell in theirs.cells().values()}
+    if len(places) > 1:
+        raise WifilocError(f"{source.folder} has {len(places)} places, which cannot become one: leave out --place")
+    for old in places - {place}:
+        rename_place(theirs, old, place)
+        if namesakes := [copy for name, copy in _cells(ours).cells.items() if name[0] == old]:
+            marks = [(mark,) for copy in namesakes for mark in cell_marks(*copy.name, copy.facts)]
+            theirs.db.executemany("DELETE FROM tombstones WHERE digest = ?", marks)
+        frames = frame_facts(theirs)
+        save_pasts(theirs, {subject: fact for subject, fact in frames.items() if fact.value is not None})
 
 
 def _copy_missing_settings(store: Store, theirs: Store) -> None:
-    keys = RECIPE_SETTING, THRESHOLD_SETTING, CHECKS_SETTING
+    keys = schema.RECIPE_SETTING, schema.THRESHOLD_SETTING, schema.CHECKS_SETTING
     rows = theirs.db.execute("SELECT key, value FROM settings WHERE key IN (?, ?, ?)", keys)
     store.db.executemany("INSERT OR IGNORE INTO settings VALUES (?, ?)", rows)

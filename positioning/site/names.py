@@ -33,6 +33,15 @@ class RoomSpellings:
         return cell if room == cell.room else replace(cell, room=room)
 
 
+def find_place(cells: Iterable[Cell], typed: str) -> str:
+    """A place that must exist."""
+    places = {cell.place for cell in cells}
+    if (place := spelled_as(typed, places)) not in places:
+        known = ", ".join(sorted(filter(None, places)))
+        raise WifilocError(f"there is no place {typed}; {f'choose from {known}' if known else 'none is named'}")
+    return place
+
+
 def place_for(cells: Collection[Cell], place: str | None) -> str:
     """The place that new cells go to."""
     places = dict.fromkeys(cell.place for cell in cells)
@@ -80,6 +89,22 @@ def new_name(cells: Collection[Cell], name: str, place: str | None) -> tuple[str
     if prefix and rest and (named := spelled_as(prefix, places)) in places:
         return named, rest
     return place_for(cells, place), name
+
+
+def rename_target(cells: Collection[Cell], cell: Cell, typed: str) -> tuple[Cell, bool]:
+    """What a cell becomes under the typed name or label, and whether that joins it to a cell that exists."""
+    place, name = cell.place, typed
+    prefix, _, rest = typed.partition("/")
+    if prefix and rest:
+        places = {other.place for other in cells}
+        if (place := spelled_as(prefix, places)) not in places:
+            words = shlex.join(filter(None, (cell.place, prefix)))
+            raise WifilocError(f"there is no place {prefix}: `wifiloc cells rename-place {words}` names this cell's so")
+        name = rest
+    if (place, name) == (cell.place, cell.name):
+        raise WifilocError(f"cell {cell.label} has that name already")
+    known = match_cell([other for other in cells if other != cell and other.place == place], name)
+    return known or replace(cell, place=place, name=name), known is not None
 
 
 def cell_to_survey(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,3 +29,10 @@ class PatientConnection(sqlite3.Connection):
                 import logging
 
                 logging.getLogger(__name__).warning("Waiting for another command to finish with the survey.")
+
+
+def peek_settings(path: Path, *keys: str) -> dict[str, str]:
+    """As JSON, for a command that must never wait. There are none if the survey is missing, busy or damaged."""
+    with suppress(sqlite3.Error), closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", timeout=0, uri=True)) as db:
+        return {key: text for key in keys for (text,) in db.execute("SELECT value FROM settings WHERE key = ?", (key,))}
+    return {}

@@ -13,16 +13,18 @@ import msgspec
 
 from wifiloc.positioning import limits
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.errors import NoSurvey, WifilocError
+from wifiloc.positioning.errors import DamagedSurvey, NoSurvey, WifilocError
 from wifiloc.positioning.scan import Floor, Megahertz, Metres, Name, Reading, Scan
 from wifiloc.positioning.site import schema
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.patience import PatientConnection
+from wifiloc.positioning.site.upgrade import upgrade
 
 T = TypeVar("T")
 Beacons = dict[int, tuple[Name, Megahertz | None, Name | None]]  # BSSID, frequency and SSID by row id
 _CellRow = tuple[int, str, str, Metres | None, Metres | None, Floor | None, str | None]
 _WEAKEST_CENTI_DBM = round(limits.WEAKEST_RSSI_DBM * 100)
+_DAMAGE_CODES = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB
 CACHE_KIB = 16_384  # holds the index of a campus's scan ids, which an import visits at random
 
 HOW_TO_START = "run `wifiloc survey --cell NAME` or `wifiloc import FILE`"
@@ -30,9 +32,6 @@ HOW_TO_START = "run `wifiloc survey --cell NAME` or `wifiloc import FILE`"
 
 class Damaged(sqlite3.DatabaseError):
     """A row holds what wifiloc never wrote. SQLite does not notice a flipped bit inside a row."""
-
-    def __init__(self, cause: object) -> None:
-        super().__init__(f"it is damaged ({cause}): `wifiloc export` saves the sound scans")
 
 
 class Counts(NamedTuple):
@@ -44,8 +43,11 @@ class Counts(NamedTuple):
 class Store:
     """Open with `Store.open`. Change it only inside `with store.writing():`; `Intake` adds scans."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: sqlite3.Connection, site: Site | None = None) -> None:
         self.db = db
+        self.journaling = False  # see `journal`
+        self._site = site
+        self._after_commit: list[Callable[[Site], None]] = []
 
     @classmethod
     @contextmanager
@@ -61,15 +63,18 @@ class Store:
             raise WifilocError(f"{site.folder} is read-only for you; `wifiloc doctor` says why")
         try:
             with closing(PatientConnection(path)) as db:
-                store = cls(db)
+                store = cls(db, site)
                 if store._is_blank(site):
                     if not create:
                         raise NoSurvey(f"{site.folder} has no survey yet: {HOW_TO_START}")
                     store._lay_out()
+                db.execute("PRAGMA secure_delete = ON")  # in case there is no room on the disk to `scrub`
                 if create:
                     db.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
                 yield store
         except sqlite3.DatabaseError as error:
+            if isinstance(error, Damaged) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE_CODES:
+                raise DamagedSurvey(f"{path} is damaged ({error}): `wifiloc export` saves the sound scans") from error
             raise WifilocError(f"{path}: {error}") from error
 
     @classmethod
@@ -80,10 +85,26 @@ class Store:
             store._lay_out()
             yield store
 
+    @classmethod
+    @contextmanager
+    def copy_of(cls, site: Site) -> Iterator[Store]:
+        """In memory, and in the present format. The site's own file is not changed."""
+        with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
+            with cls.open(site) as original:
+                original.db.backup(db)
+                copy = cls(db)
+                if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                    raise Damaged(" ".join(verdict.split()))
+                with copy.writing(outdates_model=False):
+                    copy.cells()  # refuses damaged ones
+            yield copy
+
     @contextmanager
     def writing(self, *, outdates_model: bool = True) -> Iterator[None]:
         """All or nothing, and on disk when it returns. Inside another `writing` it joins that one."""
         with self._transaction("IMMEDIATE"):
+            if self._format() < schema.VERSION:
+                upgrade(self)
             if self.id is None:
                 self.put(schema.ID_SETTING, os.urandom(schema.ID_BYTES).hex())
             changes = self.db.total_changes
@@ -103,8 +124,16 @@ class Store:
             if self.db.execute(trained_on).fetchall() != before:
                 self.outdate_model()
 
+    def after_commit(self, job: Callable[[Site], None]) -> None:
+        """For what must follow a change in the site's other files. A store in memory has none."""
+        self._after_commit.append(job)
+
+    def scrub(self) -> None:
+        """Write the file anew, so that nothing that was deleted lingers in its free space."""
+        self.db.execute("VACUUM")
+
     def outdate_model(self) -> None:
-        self.put("revision", self.revision + 1)
+        self.put(schema.REVISION_SETTING, self.revision + 1)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -120,7 +149,7 @@ class Store:
     @property
     def revision(self) -> int:
         """Grows with every change that a model should be trained on."""
-        return self.get("revision", int) or 0
+        return self.get(schema.REVISION_SETTING, int) or 0
 
     def get(self, key: str, kind: type[T]) -> T | None:
         """A setting of this site."""
@@ -128,7 +157,8 @@ class Store:
         return None if row is None else from_json(row[0], kind)
 
     def put(self, key: str, value: object) -> None:
-        self.db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (key, msgspec.json.encode(value).decode()))
+        upsert = "INSERT INTO settings VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value"
+        self.db.execute(upsert, (key, msgspec.json.encode(value).decode()))
 
     def cells(self) -> dict[int, Cell]:
         """Planned and surveyed cells by row id, in the order they were made."""
@@ -181,9 +211,16 @@ class Store:
             yield
             return
         self.db.execute(f"BEGIN {kind}")
+        self._after_commit = jobs = []
         with self.db:
             yield
             self.db.execute("COMMIT")  # unlike the connection's own commit, this waits for readers
+        if self._site:
+            for job in jobs:
+                job(self._site)
+
+    def _format(self) -> int:
+        return int(self.db.execute("PRAGMA user_version").fetchone()[0])
 
     def _is_blank(self, site: Site) -> bool:
         application, version, tables = self.db.execute(
@@ -200,9 +237,9 @@ class Store:
 
     def _lay_out(self) -> None:
         with self._transaction("IMMEDIATE"):
-            if self.db.execute("PRAGMA user_version").fetchone()[0]:
+            if self._format():
                 return  # another command got here first
-            for statement in schema.TABLES:
+            for statement in schema.FORMAT_1 + schema.FORMAT_2:
                 self.db.execute(statement)
             self.db.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
             self.db.execute(f"PRAGMA user_version = {schema.VERSION}")

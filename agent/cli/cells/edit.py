@@ -7,15 +7,15 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
-from msgspec.structs import replace
 
 from wifiloc.agent.cli.advice import first_few
 from wifiloc.agent.cli.asking import confirm, yes_option
+from wifiloc.agent.cli.cells.erase import erase
 from wifiloc.agent.cli.options import FLOOR, LABEL, POINT, complete_cell, current_settings, current_site
 from wifiloc.agent.cli.terminal import say
 from wifiloc.agent.cli.visiting import describe_cell, no_train_option, retrain
 from wifiloc.agent.text import count
-from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.cell import UNNAMED_PLACE, Cell
 from wifiloc.positioning.errors import WifilocError
 
 if TYPE_CHECKING:
@@ -48,27 +48,55 @@ def changing(*, no_train: bool = False, create: bool = False) -> Iterator[Store]
 @yes_option
 @no_train_option
 def rename(cell: str, name: str, place: str | None, yes: bool, no_train: bool) -> None:
-    """Give a cell another name, or join it to the cell that has it.
+    """Give a cell another name or place, or join it to the cell that has that name.
 
     \b
     Example:
       wifiloc cells rename kitchn kitchen
     """
     from wifiloc.positioning.site.editing import rename_cell
-    from wifiloc.positioning.site.names import find_cell, match_cell
+    from wifiloc.positioning.site.names import find_cell, rename_target
 
     with changing(no_train=no_train) as store:
         cells = store.cells().values()
-        old = find_cell(cells, cell, place)
-        name = name.removeprefix(f"{old.place}/") or name if old.place else name
-        if name == old.name:
-            raise WifilocError(f"cell {old.label} has that name already")
-        target = match_cell([other for other in cells if other != old and other.place == old.place], name)
-        if target:
+        target, is_join = rename_target(cells, old := find_cell(cells, cell, place), name)
+        if is_join:
             scans = count(_scans_in(store, [old]), "scan")
             confirm(f"There is a {describe_cell(target)}. Join {describe_cell(old)}, with {scans}, to it?", yes=yes)
-        rename_cell(store, old, target := target or replace(old, name=name))
+        rename_cell(store, old, target)
         say(f"Cell {old.label} is now {target.label}.")
+
+
+@click.command("rename-place")
+@click.argument("names", type=LABEL, nargs=-1, required=True, metavar="[PLACE] NAME")
+@yes_option
+@no_train_option
+def rename_place(names: tuple[str, ...], yes: bool, no_train: bool) -> None:
+    """Name the place that has no name, or rename one.
+
+    \b
+    Example:
+      wifiloc cells rename-place home
+      wifiloc cells rename-place ofice office
+    """
+    from wifiloc.positioning.site import editing
+    from wifiloc.positioning.site.names import find_place, spelled_as
+
+    if len(names) > 2:
+        raise click.UsageError("give the new name, after the old one if the place has one")
+    with changing(no_train=no_train) as store:
+        cells = store.cells().values()
+        places = {cell.place for cell in cells}
+        if len(names) == 1 and UNNAMED_PLACE not in places:
+            raise WifilocError("there is no place without a name: give the old name first")
+        old = find_place(cells, names[0]) if len(names) == 2 else UNNAMED_PLACE
+        if (name := spelled_as(names[-1], places - {old})) == old:
+            raise WifilocError(f"{old} has that name already")
+        title = old or "the unnamed place"
+        if name in places:
+            confirm(f"There is a place {name}. Join {title} to it, as one building with one frame?", yes=yes)
+        editing.rename_place(store, old, name)
+        say(f"The cells of {title} are now in {name}.")
 
 
 @click.command(context_settings=NEGATIVE_ARGUMENTS)
@@ -96,7 +124,7 @@ def move(
     with changing(no_train=no_train) as store:
         old = find_cell(store.cells().values(), cell, place)
         x, y = at or (None, None)
-        move_cell(store, new := Cell(old.place, old.name, x, y, floor, room).completed_by(old), gather=bool(at))
+        new = move_cell(store, Cell(old.place, old.name, x, y, floor, room).completed_by(old), gather=bool(at))
         say(f"Now {describe_cell(new)}, with {count(_scans_in(store, [new]), 'scan')}.")
 
 
@@ -200,7 +228,7 @@ def restore(numbers: tuple[int, ...], no_train: bool) -> None:
 @yes_option
 @no_train_option
 def undo(yes: bool, no_train: bool) -> None:
-    """Take back the last visit or change; again for the one before.
+    """Take back the last visit, import or change; again for the one before.
 
     \b
     Example:
@@ -215,7 +243,9 @@ def undo(yes: bool, no_train: bool) -> None:
         if visit:
             confirm(f"Undo {change.what}, and remove its {count(visit.scans, 'scan')}?", yes=yes)
         elif change.scans_since:
-            confirm(f"Imports cannot be undone. Undo {change.what}, which came before the last one?", yes=yes)
+            confirm(f"Scans were imported later that cannot be taken back. Undo {change.what}?", yes=yes)
+        elif change.imported:
+            confirm(f"Undo {change.what}, and take out its {count(change.imported, 'scan')}?", yes=yes)
         history.undo(store, change)
         say(f"Undid {change.what}." + (f" `wifiloc cells restore {visit.number}` brings it back." if visit else ""))
 
@@ -244,4 +274,4 @@ def _scans_in(store: Store, cells: Sequence[Cell]) -> int:
     return sum(one.scans + one.pending for one in coverage(store) if one.cell in chosen)
 
 
-COMMANDS = rename, move, relabel, remove, restore, undo
+COMMANDS = rename, rename_place, move, relabel, remove, restore, undo, erase

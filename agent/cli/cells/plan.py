@@ -56,7 +56,7 @@ def grid(
         known = store.cells().values()
         like = Cell(place_for(known, place), prefix or "", floor=floor, room=room)
         new = plan.grid(known, corner, opposite, spacing, like)
-        save_cells(store, new, f"the grid of {count(len(new), 'cell')}")
+        new = save_cells(store, new, f"the grid of {count(len(new), 'cell')}")
     if not new:
         say("Every point of that grid has a cell already.")
         return

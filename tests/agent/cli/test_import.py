@@ -164,7 +164,7 @@ def test_undo_asks_before_it_reaches_past_an_import(wifiloc, write_trace, stored
     wifiloc("import", write_trace([scan(1, cell="a")]))
     wifiloc("cells", "rename", "a", "b", "--no-train")
     wifiloc("import", write_trace([scan(2, cell="c")]))
-    assert "Imports cannot be undone" in wifiloc("cells", "undo", input="", status=1).stderr
+    assert "cannot be taken back" in wifiloc("cells", "undo", input="", status=1).stderr
     assert [one.cell for one in stored()] == ["b", "c"]
 
 

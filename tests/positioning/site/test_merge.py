@@ -1,9 +1,4 @@
-import tempfile
-from pathlib import Path
-
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import WifilocError
@@ -13,48 +8,11 @@ from wifiloc.positioning.scan import Reading, Scan
 from wifiloc.positioning.site import editing, floorplans, undo
 from wifiloc.positioning.site.anchors import anchors_of, set_anchor
 from wifiloc.positioning.site.coverage import coverage, visits
-from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.intake import add_scans
-from wifiloc.positioning.site.keys import RECIPE_SETTING
-from wifiloc.positioning.site.merge import merge_site
-from wifiloc.positioning.site.store import Store
+from wifiloc.positioning.site.schema import RECIPE_SETTING
 from wifiloc.positioning.surveying import checks
 
 A, B = Cell("", "a", 0, 0), Cell("", "b", 9, 0)
-
-
-class Device:
-    def __init__(self, folder, store):
-        self.site, self.store = Site(folder), store
-        store.db.execute("PRAGMA synchronous = OFF")
-
-    def visit(self, cell, id_, *, pending=False, ssid=None):
-        aps = [Reading("ap", -50), Reading("other", -60, ssid=ssid)]
-        fields = {"place": cell.place, "cell": cell.name, "x": cell.x, "y": cell.y, "floor": cell.floor}
-        add_scans(self.store, [Scan(id=id_, visit=id_, visit_kind="pending" if pending else None, aps=aps, **fields)])
-
-    def merge(self, other, **options):
-        return merge_site(self.store, other.site, **options)
-
-    @property
-    def scans(self):
-        return {scan.id: (scan.cell, scan.x, scan.y) for scan in self.store.scans()}
-
-    @property
-    def cells(self):
-        return set(self.store.cells().values())
-
-
-@pytest.fixture
-def laptop(tmp_path):
-    with Store.open(Site(tmp_path / "laptop"), create=True) as store:
-        yield Device(tmp_path / "laptop", store)
-
-
-@pytest.fixture
-def pi(tmp_path):
-    with Store.open(Site(tmp_path / "pi"), create=True) as store:
-        yield Device(tmp_path / "pi", store)
 
 
 def test_a_merge_carries_everything_once(laptop, pi):
@@ -138,8 +96,7 @@ def test_conflicting_coordinates_are_reported_until_a_move_settles_them(laptop, 
 def test_a_cell_on_another_floor_is_named_apart_once(laptop, pi):
     laptop.visit(Cell("", "a", 0, 0, 1), "1")
     pi.visit(Cell("", "a", 0, 0, 2), "2")
-    for _ in range(2):
-        assert laptop.merge(pi).conflicts
+    assert [list(laptop.merge(pi).renamed.values()) for _ in range(2)] == [["a@2"], []]
     assert laptop.cells == {Cell("", "a", 0, 0, 1), Cell("", "a@2", 0, 0, 2)}
 
 
@@ -158,34 +115,6 @@ def test_aps_that_only_the_other_site_may_map_stay_out(laptop, pi):
     add_scans(pi.store, [Scan(id="1", cell="a", aps=aps)], allow_nomap=["own_nomap"])
     assert laptop.merge(pi).opted_out == 1
     assert [beacon[0] for beacon in laptop.store.beacons().values()] == ["ap"]
-
-
-@settings(max_examples=60)
-@given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 6), st.integers(0, 2)), min_size=4, max_size=14))
-def test_two_sites_agree_after_merging_both_ways_whatever_each_did(steps):
-    plan = [A, B, Cell("", "c", 0, 9)]
-    with tempfile.TemporaryDirectory() as folder:
-        folders = Path(folder, "0"), Path(folder, "1")
-        with Store.open(Site(folders[0]), create=True) as one, Store.open(Site(folders[1]), create=True) as other:
-            devices = Device(folders[0], one), Device(folders[1], other)
-            for number, (side, kind, pick) in enumerate(steps):
-                device, cell = devices[side], plan[pick]
-                store = device.store
-                if kind <= 1:
-                    device.visit(cell, str(number))
-                elif kind == 2:
-                    device.merge(devices[1 - side])
-                elif kind == 3 and cell in device.cells:
-                    editing.remove_cells(store, [cell])
-                elif kind == 4 and visits(store):
-                    editing.relabel_visit(store, visits(store)[0], cell)
-                elif kind == 5 and (removed := visits(store, removed=True)):
-                    editing.restore_visits(store, removed)
-                elif kind == 6 and cell in device.cells:
-                    editing.rename_cell(store, cell, plan[pick - 1])
-            devices[0].merge(devices[1])
-            devices[1].merge(devices[0])
-            assert (devices[0].scans, devices[0].cells) == (devices[1].scans, devices[1].cells)
 
 
 @pytest.mark.parametrize(("in_use", "method", "threshold"), [(False, "knn", 4.0), (True, "radiomap", None)])
@@ -230,5 +159,62 @@ def test_two_distant_spots_with_one_name_stay_two_cells(laptop, pi):
     for _ in range(2):
         laptop.merge(pi)
         pi.merge(laptop)
-    assert laptop.cells == {A, Cell("", "a@30,0", 30, 0)}
-    assert pi.cells == {Cell("", "a", 30, 0), Cell("", "a@0,0", 0, 0)}
+    assert laptop.cells == pi.cells == {A, Cell("", "a@30,0", 30, 0)}
+    pi.visit(Cell("", "a@30,0", 30, 0), "3")
+    laptop.merge(pi)
+    assert laptop.scans == pi.scans == {"1": ("a", 0, 0), "2": ("a@30,0", 30, 0), "3": ("a@30,0", 30, 0)}
+
+
+@pytest.mark.parametrize("merged_before", [False, True])
+@pytest.mark.parametrize("mover_first", [False, True])
+def test_a_move_takes_along_the_other_sites_scans(laptop, pi, merged_before, mover_first):
+    laptop.visit(Cell("", "a", 0, 0, 2), "1")
+    if merged_before:
+        pi.merge(laptop)
+    pi.visit(Cell("", "a", 0, 0, 2), "2")
+    editing.move_cell(laptop.store, Cell("", "a", 40, 0, 3), gather=True)
+    editing.move_cell(pi.store, Cell("", "a", 0, 0, 2, "hall"), gather=False)
+    for one, other in [(laptop, pi), (pi, laptop)][:: 1 if mover_first else -1]:
+        assert not one.merge(other).conflicts
+    assert laptop.cells == pi.cells == {Cell("", "a", 40, 0, 3, "hall")}
+    assert laptop.scans == pi.scans == {"1": ("a", 40, 0), "2": ("a", 40, 0)}
+
+
+@pytest.mark.parametrize("renamer_first", [False, True])
+def test_scans_and_corrections_under_an_old_name_follow_the_renaming(laptop, pi, renamer_first):
+    laptop.visit(A, "1")
+    set_anchor(laptop.store, "", anchor := Anchor(x=0, y=0, lat=50, lon=8, bearing=0))
+    pi.merge(laptop)
+    editing.rename_place(laptop.store, "", "home")
+    pi.visit(A, "2")
+    editing.move_cell(pi.store, Cell("", "a", 1, 1), gather=True)
+    for one, other in [(laptop, pi), (pi, laptop)][:: 1 if renamer_first else -1]:
+        one.merge(other)
+    assert laptop.cells == pi.cells == {Cell("home", "a", 1, 1)}
+    assert laptop.scans == pi.scans == {"1": ("a", 1, 1), "2": ("a", 1, 1)}
+    assert anchors_of(laptop.store) == anchors_of(pi.store) == {"home": anchor}
+
+
+def test_a_removed_scan_and_its_cell_leave_no_trace_in_a_site_that_never_had_them(laptop, pi):
+    pi.visit(A, "1")
+    secret = Scan(id="secret-id", cell="secret-cell", device="secret-pi", aps=[Reading("secret-ap", -40)])
+    add_scans(pi.store, [secret])
+    editing.remove_cells(pi.store, [Cell("", "secret-cell")])
+    laptop.merge(pi)
+    assert b"secret" not in laptop.bytes
+    pi.undo()
+    assert laptop.merge(pi).added == 1
+
+
+def test_an_undone_merge_takes_nothing_from_the_other_site_and_can_be_made_again(laptop, pi):
+    laptop.visit(A, "1")
+    pi.merge(laptop)
+    editing.remove_cells(pi.store, [A])
+    pi.visit(B, "2")
+    set_anchor(pi.store, "", Anchor(x=0, y=0, lat=50, lon=8, bearing=0))
+    laptop.merge(pi)
+    laptop.undo()
+    assert (laptop.scans, laptop.cells, anchors_of(laptop.store)) == ({"1": ("a", 0, 0)}, {A}, {})
+    assert pi.merge(laptop).removed == 0
+    laptop.merge(pi)
+    assert laptop.scans == pi.scans == {"2": ("b", 9, 0)}

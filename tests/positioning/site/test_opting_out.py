@@ -1,0 +1,57 @@
+import pytest
+
+from wifiloc.positioning.scan import Reading, Scan
+from wifiloc.positioning.site import editing
+from wifiloc.positioning.site.coverage import visits
+from wifiloc.positioning.site.intake import add_scans
+from wifiloc.positioning.site.learned import Learned, LearnedAp, LearnedSpot, change_learned, read_learned
+
+
+def scan(time, ssid, *, alone=False):
+    aps = [Reading("neighbour", -60, ssid=ssid), *[Reading("ap", -50)] * (not alone)]
+    return Scan(time=time, cell="a", visit=f"v{time}", aps=aps)
+
+
+def heard_at(device):
+    return [scan.time for scan in device.store.scans() if any(ap.bssid == "neighbour" for ap in scan.aps)]
+
+
+@pytest.mark.parametrize("time", [50, 5, None], ids=["later", "with a wrong clock", "with no time"])
+def test_earlier_readings_are_erased_and_stay_out(laptop, time):
+    earlier = [scan(10, "flat"), scan(11, None), scan(12, "flat", alone=True)]
+    add_scans(laptop.store, earlier)
+    learned = LearnedAp("neighbour", "flat", 2412, "learned", None, b"1", b"1", b"d")
+    change_learned(laptop.site, lambda: Learned(spots=[LearnedSpot("", "a", 0, 0)], aps=[learned]))
+    editing.remove_visits(laptop.store, visits(laptop.store)[1:])
+    revision = laptop.store.revision
+    assert add_scans(laptop.store, [scan(time, "flat_nomap", alone=True)]).purged == 3
+    assert laptop.store.revision > revision
+    laptop.undo()
+    add_scans(laptop.store, [*earlier, scan(9, "flat")])
+    assert [len(scan.aps) for scan in laptop.store.scans()] == [1, 1, 1]
+    assert b"neighbour" not in laptop.bytes
+    assert not read_learned(laptop.site).aps
+
+
+@pytest.mark.parametrize("hearer_first", [False, True])
+def test_it_spreads_by_merging(laptop, pi, hearer_first):
+    add_scans(pi.store, [scan(10, "flat")])
+    add_scans(laptop.store, [scan(20, "flat_nomap")])
+    for one, other in [(laptop, pi), (pi, laptop)][:: 1 if hearer_first else -1]:
+        one.merge(other)
+    assert len(laptop.scans) == len(pi.scans) == 2
+    assert b"neighbour" not in laptop.bytes + pi.bytes
+
+
+def test_an_ap_that_drops_the_suffix_is_mapped_again(laptop, pi):
+    add_scans(laptop.store, [scan(20, "flat_nomap")])
+    add_scans(laptop.store, [scan(30, "flat")])
+    for one, other in (pi, laptop), (laptop, pi):
+        one.merge(other)
+    assert heard_at(laptop) == heard_at(pi) == [30]
+
+
+def test_an_allowed_ap_keeps_its_readings_even_when_the_setting_is_forgotten(laptop):
+    add_scans(laptop.store, [scan(10, "flat"), scan(20, "flat_nomap")], allow_nomap=["flat_nomap"])
+    add_scans(laptop.store, [scan(30, "flat_nomap")])
+    assert heard_at(laptop) == [10, 20]
