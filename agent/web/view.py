@@ -13,7 +13,7 @@ from wifiloc.agent.web.requests import OnFloor
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import NoModel, NoSurvey, WifilocError
 from wifiloc.positioning.model.status import is_behind
-from wifiloc.positioning.model.summary import read_summary
+from wifiloc.positioning.model.summary import Suggestion, read_summary
 from wifiloc.positioning.site import floorplans, undo
 from wifiloc.positioning.site.coverage import coverage, unfinished, visits
 from wifiloc.positioning.site.floorplans import FloorPlan
@@ -39,7 +39,7 @@ class View(Struct):
     trained: bool = False  # there is a model
     untrained: bool = False  # the survey has scans that the model has not seen
     remarks: list[str] = []  # on the model's accuracy
-    advice: list[dict[str, object]] = []  # the model's numbered marks
+    advice: list[Suggestion] = []  # best first
     max_upload_bytes: int = MAX_UPLOAD_BYTES
 
 
@@ -52,6 +52,8 @@ def view_json(site: Site, added_floors: list[OnFloor]) -> bytes:
     with suppress(NoModel):
         summary, view.trained = read_summary(site.model_path), True
         view.remarks = [f"Expect: {describe_accuracy(summary.expected)}."] if summary.expected else []
+        view.remarks += summary.remarks
+        view.advice = [] if view.untrained else summary.marks
     return msgspec.json.encode(view)
 
 

@@ -49,7 +49,7 @@ export const views = {
   picked({ cell, spot, mark }) {
     tell("picked-title", cell ? cellName(cell, "Cell") : spot ? "A new cell" : "A new room");
     tell("picked-detail", facts(cell?.room && isolated(cell.room), spot && `at ${coordinates(spot)}`, cell && scansOf(cell)));
-    tell("picked-why", mark && `Number ${mark.number} of the advice: ${mark.why}`);
+    tell("picked-why", mark && `Mark ${mark.number}: ${mark.why}.`);
     $("new-cell").hidden = $("cell-name").disabled = Boolean(cell);
     $("edit").hidden = !cell;
     $("room-field").hidden = !spot;

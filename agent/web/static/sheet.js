@@ -12,6 +12,7 @@ const STATES = {
   "no-radio": "No radio",
   stale: "Waiting for a scan",
 };
+const MODEL_LOAD_MS = 30000; // the daemon looks for a new model between scans; after this, something is wrong
 const SPOT_NAME = /^-?[\d.]+,-?[\d.]+(@-?\d+)?$/; // of a cell that was named for its coordinates
 
 export function showHeader() {
@@ -22,7 +23,7 @@ export function showHeader() {
   $("lamp").classList.toggle("on", Boolean(here));
   if (!here) {
     tell("where-name", state.lost ? "Not connected" : STATES[position?.state ?? "stale"]);
-    $("where-detail").textContent = position?.state === "no-model" ? whyNoModel() : (position?.reason ?? "");
+    $("where-detail").textContent = position?.state === "no-model" ? whyNoModel(position) : (position?.reason ?? "");
     return;
   }
   const unnamed = here.x !== undefined && SPOT_NAME.test(here.cell);
@@ -35,12 +36,13 @@ export function showHeader() {
 }
 
 // The daemon's own reason names commands, and lags behind the training.
-function whyNoModel() {
+function whyNoModel({ reason }) {
   if (!state.site) return "";
   if (visiting()) return "The model is trained after this visit";
   if (state.live.training.running) return "Training the model…";
   if (state.site.untrained) return "Press Train to make the model";
-  return state.site.trained ? "Waiting for the model to load" : "Survey a few spots first";
+  if (!state.site.trained) return "Survey a few spots first";
+  return performance.now() - state.site.loadedAt < MODEL_LOAD_MS ? "Loading the model…" : reason;
 }
 
 export const views = {
@@ -107,8 +109,9 @@ function showNotes(id, { warnings, error }, first) {
 // All that is there whatever the task.
 export function showSurroundings() {
   const { position, notice } = state.live;
-  // A visit gives its own warning of a missing radio.
-  tell("notice", !state.lost && (position?.state === "no-radio" && !visiting() ? sentence(position.reason) : notice));
+  // A visit gives its own warning of a missing radio, and a task needs the room.
+  const warning = position?.state === "no-radio" && !visiting() ? sentence(position.reason) : notice;
+  tell("notice", !state.lost && !state.task && warning);
   showControls();
   showRooms();
   showModel();
@@ -155,6 +158,11 @@ function showRooms() {
   }
 }
 
+function markName({ cell, x, y, ...floor }) {
+  const name = cell === null ? `A new cell at ${coordinates([x, y])}` : cellName({ name: cell, x }, "Cell");
+  return floors().length > 1 ? `${name} (${floorName(floor)})` : name;
+}
+
 function showModel() {
   const { running, error } = state.live.training;
   const { remarks, untrained } = state.site;
@@ -163,6 +171,7 @@ function showModel() {
   $("model").parentElement.hidden = quiet || !(running || outdated);
   tell("model", running ? "Training…" : outdated);
   $("train").hidden = running || !untrained;
-  $("advice").hidden = quiet || running || !remarks.length;
-  fill("advice-lines", remarks, (line) => element("p", line));
+  const lines = [...remarks, ...state.site.advice.map((mark) => `${mark.number}. ${markName(mark)}: ${mark.why}.`)];
+  $("advice").hidden = quiet || running || !lines.length;
+  fill("advice-lines", lines, (line) => element("p", line));
 }

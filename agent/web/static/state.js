@@ -18,7 +18,8 @@ export const state = {
 
 export function setSite(site) {
   const cells = site.cells.map(([cell, scans, coverage]) => ({ ...cellOf(cell), scans, coverage }));
-  state.site = { ...site, cells };
+  const advice = site.advice.map((mark, index) => ({ ...mark, number: index + 1 }));
+  state.site = { ...site, cells, advice, loadedAt: performance.now() };
   state.cells = cellsOn(state.floor);
 }
 

@@ -6,6 +6,10 @@ import pytest
 from playwright.sync_api import expect
 
 from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.model.summary import read_summary
+from wifiloc.positioning.model.training import train
+from wifiloc.positioning.site.intake import add_scans
+from wifiloc.positioning.site.store import Store
 from wifiloc.scanners.simulated import Spot
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -201,6 +205,26 @@ def test_with_the_server_gone_it_promises_nothing_and_the_old_address_explains(p
     phone.page.goto(f"http://127.0.0.1:{start_web().port}/{server.token}/")
     phone.says("h1", "This address is old")
     assert phone("h1").bounding_box()["x"] == 24  # its own styles apply, at the phone's width
+
+
+def test_a_numbered_mark_leads_to_a_gap_and_surveying_there_clears_it(phone, site, building, server, device, stored):
+    with Store.open(site, create=True) as store:
+        add_scans(store, [scan for scan in building.survey() if not (6 < scan.x < 18 and scan.y < 6)])
+    train(site)
+    gap = next(mark for mark in read_summary(site.model_path).marks if mark.cell is None)
+    phone.open(server)
+    for mark in phone.blobs("advised"):
+        phone.touch(mark)
+        phone.says("#picked-why", "Mark ")
+        if f"{gap.x:.1f}, {gap.y:.1f} m" in phone("#picked-detail").inner_text():
+            break
+        phone.press("Cancel")
+    phone.says("#picked-why", gap.why)
+    name, device.spot = phone("#cell-name").input_value(), Spot(gap.x, gap.y)
+    phone.survey(f"cell {name}")
+    assert (stored()[name].cell.x, stored()[name].cell.y) == pytest.approx((gap.x, gap.y), abs=0.01)
+    server.trained()
+    assert [mark for mark in server.site()["advice"] if (mark["x"], mark["y"]) == (gap.x, gap.y)] == []
 
 
 def test_a_typo_is_corrected_and_a_cell_moved_in_one_change(phone, plan_cells, server, stored):
