@@ -158,6 +158,8 @@ class PlacePlan(OnPicture):
         if len(self.pins) < 2:
             raise WifilocError("a plan is placed by two spots, or by a length")
         one, other = self.pins
+        if self.like:
+            return plan.pinned_like(one, other, self.like)
         if mirrored is None:
             staying = (cell for cell in store.cells().values() if not (self.move_cells and cell.floor == self.floor))
             spots = [(c.x, c.y) for c in staying if c.place == self.place and c.x is not None and c.y is not None]

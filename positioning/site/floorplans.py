@@ -29,7 +29,7 @@ LEAST_SPAN_PIXELS = 10.0  # between two points that set a scale; closer than thi
 LEAST_SIDE_M, MOST_SIDE_M = 1.0, 20_000.0  # from a cupboard to an airport
 
 EDGE_SHARE = 0.03  # of a picture's side: a cell this far past its edge may only be a slip of the finger
-UPRIGHT_DEGREES = 5.0  # two taps give a picture's angle about this well
+SLIP_DEGREES = 3.0  # two taps give a picture's angle about this well
 
 Point = tuple[float, float]
 Pixels = Annotated[int, Meta(ge=1, le=1 << 14)]
@@ -110,6 +110,16 @@ class FloorPlan(Struct, frozen=True):
         step = (complex(*other.spot) - complex(*one.spot)) / pixels
         return self.placed(Placement(abs(step), 0, 0, math.degrees(cmath.phase(step)), mirrored).through(one))
 
+    def pinned_like(self, one: Pin, other: Pin, like: Placement) -> FloorPlan:
+        """Pinned to another plan. Plans of one building are drawn square to each other, so a slight turn is a slip."""
+        pinned = self.pinned(one, other, like.mirrored)
+        assert pinned.placement
+        if abs(slip := math.remainder(pinned.placement.angle - like.angle, 90)) > SLIP_DEGREES:
+            return pinned
+        middle = Pin(_midpoint(one.pixel, other.pixel), _midpoint(one.spot, other.spot))
+        angle = math.remainder(pinned.placement.angle - slip, 360)
+        return self.placed(replace(pinned.placement, angle=angle).through(middle))
+
     def looks_mirrored(self, one: Pin, other: Pin, spots: Sequence[Point]) -> bool:
         """Two pins hold either way. Mirrored wins if it covers more `spots`, or as many and alone is upright."""
 
@@ -119,7 +129,7 @@ class FloorPlan(Struct, frozen=True):
             off_centre = (
                 max(abs(x / self.width - 0.5), abs(y / self.height - 0.5)) for x, y in map(placement.pixel, spots)
             )
-            return sum(share > 0.5 + EDGE_SHARE for share in off_centre), abs(placement.angle) > UPRIGHT_DEGREES
+            return sum(share > 0.5 + EDGE_SHARE for share in off_centre), abs(placement.angle) > SLIP_DEGREES
 
         return misfit(True) < misfit(False)
 
@@ -243,6 +253,10 @@ def _title(place: str, floor: int | None) -> str:
 
 def _oriented(pixel: Point, mirrored: bool) -> complex:
     return complex(pixel[0], pixel[1] if mirrored else -pixel[1])
+
+
+def _midpoint(one: Point, other: Point) -> Point:
+    return (one[0] + other[0]) / 2, (one[1] + other[1]) / 2
 
 
 def _span(one: Point, other: Point) -> float:

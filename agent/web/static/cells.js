@@ -37,7 +37,8 @@ export function checkCell() {
   if (!task?.cell || state.waiting) return;
   const now = findCell(task.cell);
   if (now && String(listOf(now)) === String(listOf(task.cell))) task.cell = now;
-  else Object.assign(state, { task: null, error: `${cellName(task.cell, "Cell")} was changed meanwhile: pick it again` });
+  else
+    Object.assign(state, { task: null, error: `${cellName(task.cell, "Cell")} was changed meanwhile: pick it again` });
 }
 
 function roomMates({ place, floor, room, name }) {
@@ -48,7 +49,10 @@ function roomMates({ place, floor, room, name }) {
 export const views = {
   picked({ cell, spot, mark }) {
     tell("picked-title", cell ? cellName(cell, "Cell") : spot ? "A new cell" : "A new room");
-    tell("picked-detail", facts(cell?.room && isolated(cell.room), spot && `at ${coordinates(spot)}`, cell && scansOf(cell)));
+    tell(
+      "picked-detail",
+      facts(cell?.room && isolated(cell.room), spot && `at ${coordinates(spot)}`, cell && scansOf(cell)),
+    );
     tell("picked-why", mark && `Mark ${mark.number}: ${mark.why}.`);
     $("new-cell").hidden = $("cell-name").disabled = Boolean(cell);
     $("edit").hidden = !cell;
@@ -105,7 +109,9 @@ export const actions = {
 
     async undo() {
       const { id, what, scans, visit, scans_since: imported } = state.site.change;
-      const detail = scans ? `That removes its ${count(scans, "scan")}.` : "It came before the last import, which stays.";
+      const detail = scans
+        ? `That removes its ${count(scans, "scan")}.`
+        : "It came before the last import, which stays.";
       const justMade = visit && visit === state.visit?.id;
       if ((scans ? !justMade : imported) && !(await ask(`Undo ${what}?`, detail, "Undo"))) return;
       await save("undo", { id, what });

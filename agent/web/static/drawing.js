@@ -67,7 +67,12 @@ export class Drawing {
       }
     }
     if (apart < LEAST_LABEL_PX) return;
-    Object.assign(pen, { font: `12px ${this.#font}`, lineWidth: 3, fillStyle: colours.faint, strokeStyle: colours.paper });
+    Object.assign(pen, {
+      font: `12px ${this.#font}`,
+      lineWidth: 3,
+      fillStyle: colours.faint,
+      strokeStyle: colours.paper,
+    });
     for (const [{ name }, [x, y]] of inView) {
       const label = shortened(name);
       if (pen.measureText(label).width > apart) continue;

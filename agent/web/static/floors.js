@@ -58,7 +58,9 @@ export const actions = {
 
   submit: {
     async "new-floor"() {
-      const [old, added] = ["old-floor-number", "new-floor-number"].map((id) => ($(id).value ? Number($(id).value) : null));
+      const [old, added] = ["old-floor-number", "new-floor-number"].map((id) =>
+        $(id).value ? Number($(id).value) : null,
+      );
       $("new-floor").close();
       if (!$("old-floor").hidden) choose(await save("number-floor", { place: state.floor.place, floor: old }));
       if (adding) choose(await save("add-floor", { place: $("new-place-name").value, floor: added }));

@@ -121,7 +121,10 @@ for (const part of [actions, cells.actions, plans.actions, floors.actions]) {
 }
 const cancel = handler(() => (state.task = null));
 for (const button of document.querySelectorAll(".cancel")) button.onclick = cancel;
-document.addEventListener("keydown", ({ key }) => key === "Escape" && !document.querySelector("dialog[open]") && cancel());
+document.addEventListener(
+  "keydown",
+  ({ key }) => key === "Escape" && !document.querySelector("dialog[open]") && cancel(),
+);
 document.addEventListener("submit", (event) => event.target.matches("#menu *, #question *") || event.preventDefault());
 $("menu").addEventListener("click", ({ target }) => target === $("menu") && target.close());
 $("advice").open = $("map").offsetParent.offsetLeft > 0; // beside the map, there is room for it

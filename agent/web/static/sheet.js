@@ -29,9 +29,9 @@ export function showHeader() {
   const unnamed = here.x !== undefined && SPOT_NAME.test(here.cell);
   tell("where-name", here.room ?? (unnamed ? `At ${coordinates([here.x, here.y])}` : `Cell ${here.cell}`));
   $("where-detail").textContent = facts(
+    (here.place || (here.floor !== undefined && state.site && floors().length > 1)) && floorName(here),
     here.radius !== undefined && `within ${here.radius.toFixed(1)} m`,
     here.confidence !== undefined && `${Math.round(100 * here.confidence)}% sure`,
-    (here.place || (here.floor !== undefined && state.site && floors().length > 1)) && floorName(here),
   );
 }
 
@@ -148,7 +148,10 @@ function showRooms() {
     const [button, name] = [element("button", ""), element("span", room.name)];
     if (room.rank) name.append(element("span", room.rank, "rank"));
     button.value = room.name;
-    button.append(name, element("small", facts(scansOf(room), room.floor !== null && `floor ${room.floor}`), room.coverage));
+    button.append(
+      name,
+      element("small", facts(scansOf(room), room.floor !== null && `floor ${room.floor}`), room.coverage),
+    );
     return button;
   });
   for (const button of $("room-list").children) {

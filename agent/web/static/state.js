@@ -56,7 +56,9 @@ export function onFloor({ place, floor }, where = state.floor) {
 
 export function floors() {
   const { cells, plans, added_floors: added } = state.site;
-  const distinct = new Map([...cells, ...plans, ...added, state.floor].map((one) => [`${one.floor} ${one.place}`, one]));
+  const distinct = new Map(
+    [...cells, ...plans, ...added, state.floor].map((one) => [`${one.floor} ${one.place}`, one]),
+  );
   return [...distinct.values()].map(floorOf).sort((a, b) => a.place.localeCompare(b.place) || a.floor - b.floor);
 }
 

@@ -26,9 +26,9 @@ def report(site, building, phone):
     def show(name="{}", width=320, keep=lambda scan: True):
         with Store.open(site, create=True) as store:
             add_scans(store, (replace(one, room=name.format(one.room)) for one in building.survey(2, 4) if keep(one)))
-        phone.set_viewport_size({"width": width, "height": 568})
-        phone.set_content(render(site))
-        return lambda selector: phone.evaluate(TEXTS, selector)
+        phone.page.set_viewport_size({"width": width, "height": 568})
+        phone.page.set_content(render(site))
+        return lambda selector: phone.page.evaluate(TEXTS, selector)
 
     return show
 
@@ -44,7 +44,7 @@ def test_all_text_is_large_enough_and_the_page_fits_the_screen(report, phone, na
     texts = report(name)("body *")
     assert len(texts) > 100
     assert [one for one in texts if one["pixels"] < 11 or one["cut"]] == []
-    assert phone.evaluate("document.documentElement.scrollWidth") == 320
+    assert phone.page.evaluate("document.documentElement.scrollWidth") == 320
 
 
 @pytest.mark.parametrize(("name", "width"), [("{}", 320), (LONG_NAME, 320), ("{}", 1200), (LONG_NAME, 1200)])
@@ -59,6 +59,6 @@ def test_room_names_are_whole_and_apart(report, name, width):
 
 def test_numbered_marks_lie_in_the_gap_and_match_the_list(report, phone):
     texts = report(keep=lambda scan: not (14 < scan.x < 22 and 2 < scan.y < 10))
-    marks, drawing = texts(".coverage .advice"), phone.locator(".coverage .map").bounding_box()
+    marks, drawing = texts(".coverage .advice"), phone.page.locator(".coverage .map").bounding_box()
     assert [one["text"] for one in marks] == [one["text"] for one in texts("#suggestions .advice")] != []
     assert all(0.55 < (one["box"]["x"] + 9 - drawing["x"]) / drawing["width"] < 0.9 for one in marks)

@@ -44,6 +44,14 @@ def test_pinning_turns_a_plan(mirrored, top_left):
     assert placement.pixel(placement.metres((70, 30))) == pytest.approx((70, 30))
 
 
+@pytest.mark.parametrize(("far_spot", "angle"), [((40, 1), 0), ((-1, 40), 90), ((40, 40), 45)])
+def test_a_plan_that_is_nearly_square_to_another_is_made_so(far_spot, angle):
+    like = floorplans.Placement(1, 0, 0)
+    placement = PLAN.pinned_like(Pin((0, 0), (0, 0)), Pin((800, 0), far_spot), like).placement
+    assert placement.angle == pytest.approx(angle)
+    assert placement.metres((400, 0)) == pytest.approx((far_spot[0] / 2, far_spot[1] / 2))
+
+
 @pytest.mark.parametrize(("third", "mirrored"), [((20, 15), True), ((20, -5), False), ((20, 5), False)])
 def test_a_third_cell_reveals_that_y_runs_down(third, mirrored):
     assert PLAN.looks_mirrored(Pin((0, 100), (0, 5)), Pin((800, 100), (40, 5)), [third]) == mirrored
