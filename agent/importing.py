@@ -18,7 +18,7 @@ from wifiloc.positioning.site.names import match_cell, new_name, place_for
 from wifiloc.positioning.site.queries import last_scan_number
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.surveying.elsewhere import NAME_THE_PLACE, import_objection
-from wifiloc.scanners.formats import ReadOptions, ScanFile
+from wifiloc.scanners.formats import ScanFile
 from wifiloc.scanners.formats.extent import Extent
 from wifiloc.scanners.formats.site import site_at
 from wifiloc.scanners.formats.source import STDIN, blaming, where
@@ -42,9 +42,8 @@ class Import:
     step: Callable[..., None] = lambda **changes: None
     same_place: bool = False  # the user vouches for scans that sound like another building
 
-    def run(self, paths: Sequence[Path], options: ReadOptions) -> list[Outcome]:
+    def run(self, files: Sequence[ScanFile]) -> list[Outcome]:
         """Add all of the files or, on any error, none."""
-        files = [ScanFile(path, options, ids=True) for path in paths]
         for file in files:
             file.fetch()  # before the survey is locked: the pipe may be slow, or come from this very site
         with Store.open(self.site, create=True) as store, store.writing(outdates_model=False):

@@ -1,35 +1,27 @@
 """What a user installs is the whole product."""
 
 import os
-import shutil
+import runpy
 import subprocess
 import sys
 import sysconfig
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 ROOT = Path(__file__).parent.parent
-FOLDERS = ("agent", "positioning", "scanners", "systemd")
+deb = SimpleNamespace(**runpy.run_path(str(ROOT / "deb/build.py")))
 
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
-    # Built from a copy, as setuptools would pack leftovers of earlier builds.
-    source = tmp_path_factory.mktemp("source")
-    for folder in FOLDERS:
-        shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md"):
-        shutil.copy(ROOT / name, source)
-    subprocess.run(
-        [sys.executable, "-m", "build", "--wheel", "--no-isolation", source], check=True, capture_output=True
-    )
-    return next(source.glob("dist/*.whl"))
+    return deb.build_wheel(tmp_path_factory.mktemp("wheel"))
 
 
 def test_the_wheel_holds_every_file_of_the_tree(wheel):
-    files = [path for folder in FOLDERS for path in (ROOT / folder).rglob("*") if path.is_file()]
+    files = [path for folder in deb.SOURCES for path in (ROOT / folder).rglob("*") if path.is_file()]
     tree = {f"wifiloc/{path.relative_to(ROOT)}" for path in files if "__pycache__" not in path.parts}
     assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name} == tree
 
@@ -47,3 +39,23 @@ def test_the_demo_runs_from_the_wheel_beside_a_users_own_agent_py(wheel, tmp_pat
 
 def test_the_systemd_folder_does_not_shadow_systemd_python():
     assert not (ROOT / "systemd/__init__.py").exists()
+
+
+def test_libraries_that_differ_between_python_versions_stop_the_package(tmp_path):
+    for version in ("311", "313"):
+        deb.write(tmp_path / version / f"fast.cpython-{version}.so", version)
+        deb.write(tmp_path / version / "lib.py", "same")
+        deb.merge(tmp_path / version, tmp_path / "merged")
+    assert len(list((tmp_path / "merged").iterdir())) == 3
+    deb.write(tmp_path / "313/lib.py", "other")
+    with pytest.raises(SystemExit, match=r"lib\.py differs"):
+        deb.merge(tmp_path / "313", tmp_path / "merged")
+
+
+def test_a_library_without_its_licence_stops_the_package(tmp_path):
+    deb.write(tmp_path / "lib/one-1.dist-info/METADATA", "Name: one\nVersion: 1\nLicense-Expression: MIT\n")
+    with pytest.raises(SystemExit, match="one comes without"):
+        deb.copy_licences(tmp_path / "lib", tmp_path / "docs")
+    deb.write(tmp_path / "lib/one-1.dist-info/licenses/LICENSE", "terms")
+    assert deb.copy_licences(tmp_path / "lib", tmp_path / "docs") == ["one 1 MIT"]
+    assert (tmp_path / "docs/licenses/one/LICENSE").read_text() == "terms"

@@ -48,27 +48,38 @@ def import_(
     same_place: bool,
     quality_scale: str | None,
 ) -> None:
-    """Add surveys from files or from another site.
+    """Add surveys from files or from another site, or install a model.
 
     FILE is a trace, a CSV table or a pcap capture; what `iw`, `iwlist`, `wpa_cli`, Termux, WiGLE, airodump-ng, FIND or
     FIND3 write; a Mannheim trace; a whereami folder; another site's folder; or - for stdin. It may be compressed. All
     files are added or, after an error, none. Scans that the site has already are passed over.
 
+    FILE can also be another device's model.npz. It is checked, and then replaces the site's model.
+
     \b
     Example:
       wifiloc import office.jsonl --place office
       ssh pi wifiloc export | wifiloc import -
+      ssh pi wifiloc import - < model.npz
     """
+    from wifiloc.agent.import_model import holds_model, import_model
     from wifiloc.agent.import_text import describe_conflict, describe_outcome
     from wifiloc.agent.importing import Import
-    from wifiloc.scanners.formats import ReadOptions
+    from wifiloc.scanners.formats import ReadOptions, ScanFile
 
     if cell and poses:
         raise click.UsageError("--cell cannot be combined with --poses")
     settings = current_settings()
+    sources = [ScanFile(path, ReadOptions(quality_scale, columns), ids=True) for path in files]
+    if len(sources) == 1 and holds_model(sources[0]):
+        if cell or place or poses or columns:
+            raise click.UsageError("--cell, --place, --poses and --column apply to scans, not to a model")
+        for line in import_model(Site(settings.site), sources[0]):
+            say(line)
+        return
     with progress("Importing") as step:
         job = Import(Site(settings.site), cell, place, poses, settings.allow_nomap, step, same_place)
-        outcomes = job.run(files, ReadOptions(quality_scale, columns))
+        outcomes = job.run(sources)
     command = f"wifiloc --site {shlex.quote(str(settings.site))}" if flag_given("site") else "wifiloc"
     tallies = [outcome.tally for outcome in outcomes]
     for outcome in outcomes:

@@ -62,8 +62,8 @@ class ScanFile(Omissions):
 
     def fetch(self) -> IO[bytes] | None:
         """Wait for all of a pipe now, so that reading it later holds nobody up, and its hash is known."""
-        if self.path != STDIN and (self.path.is_file() or self.path.is_dir()):
-            return None
+        if self._fetched or (self.path != STDIN and (self.path.is_file() or self.path.is_dir())):
+            return self._fetched
         import shutil
         import tempfile
 

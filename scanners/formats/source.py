@@ -83,7 +83,7 @@ class InputFile:
     def head(self, enough: Callable[[bytes], bool] = lambda _: False) -> bytes:
         """The first bytes, which stay unread. A pipe is not waited for once they are `enough`."""
         head = self._content.head(HEAD_BYTES, enough)
-        if head.startswith(b"PK") and head[30:42] == b"summary.json":  # the name of a zip's first member
+        if starts_as_model(head):
             raise BadInput("it is a trained model, not scans; install it with `wifiloc import`, uncompressed and alone")
         for magic, advice in MISTAKES.items():
             if head.startswith(magic):
@@ -170,6 +170,11 @@ def checked_text(text: str) -> str:
 
 def head_text(head: bytes) -> str:
     return head.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def starts_as_model(head: bytes) -> bool:
+    """A model, whole or not, is a zip whose first member is its summary. A member's name starts at byte 30."""
+    return head.startswith(b"PK\3\4") and head.startswith(b"summary.json", 30)
 
 
 def starts_as_json(head: bytes) -> bool:
