@@ -1,4 +1,4 @@
-"""Floors as drawings: metres become SVG units, with y turned to point down."""
+"""Floors as drawings: metres become SVG units."""
 
 from __future__ import annotations
 
@@ -38,6 +38,8 @@ class Floor:
         low, high = outline.min(axis=0), outline.max(axis=0)
         across, deep = np.maximum(high - low, (LEAST_SIDE_M, LEAST_SIDE_M / 4))
         self._zoom = float(min((WIDTH - 2 * MARGIN) / across, (MOST_HEIGHT - 2 * MARGIN) / deep))
+        # A plan whose frame has y running down is drawn that way, or its own text would read backwards.
+        self._y_sign = 1 if picture and picture[0].placement and picture[0].placement.mirrored else -1
         self._middle = ((low + high) / 2).tolist()
         self._depth = round(deep * self._zoom) + 2 * MARGIN
         self.width, self.height = WIDTH, self._depth + RULER_HEIGHT
@@ -95,7 +97,7 @@ class Floor:
     def _point(self, spot: Point) -> tuple[int, int]:
         return (
             round(WIDTH / 2 + (spot[0] - self._middle[0]) * self._zoom),
-            round(self._depth / 2 - (spot[1] - self._middle[1]) * self._zoom),
+            round(self._depth / 2 + self._y_sign * (spot[1] - self._middle[1]) * self._zoom),
         )
 
     def _picture(self, plan: FloorPlan, image: bytes) -> dict[str, object]:

@@ -70,7 +70,7 @@ def test_it_refuses_to_overwrite_other_files_and_to_report_on_nothing(site, wifi
 @pytest.mark.parametrize("recipe", [Recipe(), Recipe("knn")])
 def test_its_figures_are_those_of_the_sites_own_recipe(surveyed, recipe):
     expected = train(surveyed, recipe).model.summary.expected
-    assert study(surveyed).errors[1].mean() == pytest.approx(expected.mean_error)
+    assert study(surveyed).errors[1].mean() == pytest.approx(expected.mean_error, abs=0.001)  # it is rounded
     assert f"<strong>{expected.mean_error:.1f} m</strong>mean error" in render(surveyed)
 
 
@@ -108,15 +108,17 @@ def test_strangers_text_stays_text(site, building):
     assert not {"\u202e", "\x1b"} & set(html)
 
 
-def test_y_points_up_and_a_plan_lies_under_its_cells(site):
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_y_points_the_plans_way_and_the_plan_lies_under_its_cells(site, mirrored):
     with Store.open(site, create=True) as store:
         save_cells(store, cells := [Cell("", "low", 0, 0), Cell("", "high", 10, 20)], "a plan")
         plan = floorplans.FloorPlan("", None, floorplans.digest_of(b"picture"), 400, 300)
         pins = map(floorplans.Pin, pixels := ((50, 40), (350, 200)), ((0, 0), (10, 20)))
-        floorplans.save_plan(store, plan.pinned(*pins), b"picture")
+        floorplans.save_plan(store, plan.pinned(*pins, mirrored), b"picture")
     (floor,) = floors(study(site))
-    assert floor.points[cells[1]][1] < floor.points[cells[0]][1]
+    assert (floor.points[cells[1]][1] > floor.points[cells[0]][1]) == mirrored
     matrix = np.array(floor.picture["transform"][7:-1].split(), dtype=float).reshape(3, 2)
+    assert np.linalg.det(matrix[:2]) > 0  # the picture is never flipped
     for pixel, cell in zip(pixels, cells, strict=True):
         assert np.array([*pixel, 1]) @ matrix == pytest.approx(floor.points[cell], abs=2)
     assert render(site).count("data:image/webp") == 1
