@@ -17,8 +17,9 @@ BLACK_ON_WHITE = "\x1b[97;40m{}\x1b[0m"  # whatever the terminal's theme: the co
 @click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="0.0.0.0 lets a phone in.  [default: 127.0.0.1]")
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="[default: 8642, or any free one]")
 @click.option("--speed", type=Number(0, min_open=True), default=1.0, metavar="N", help="Replay N times as fast.")
+@click.option("--fleet", is_flag=True, help="Show every device on the MQTT broker instead. It changes nothing.")
 @source_options
-def web(host: str, port: int | None, speed: float, wanted: Wanted) -> None:
+def web(host: str, port: int | None, speed: float, fleet: bool, wanted: Wanted) -> None:
     """Survey by tapping a floor plan, and watch the position live.
 
     It prints the page's address. That holds a token, which is new at each run: whoever has it can see the position
@@ -28,7 +29,10 @@ def web(host: str, port: int | None, speed: float, wanted: Wanted) -> None:
     Example:
       wifiloc web
       wifiloc web --host 0.0.0.0     # on a headless Pi: scan the QR code with a phone
+      wifiloc web --fleet
     """
+    if fleet and wanted.names_a_source:
+        raise click.UsageError("--fleet scans nothing itself, so it takes no scanner or replay")
     import asyncio
     import logging
     from ipaddress import ip_address
@@ -36,6 +40,7 @@ def web(host: str, port: int | None, speed: float, wanted: Wanted) -> None:
     import segno
 
     from wifiloc.agent.web import address
+    from wifiloc.agent.web.fleet import serve as serve_fleet
     from wifiloc.agent.web.server import serve
 
     def ready(token: str) -> None:
@@ -57,4 +62,8 @@ def web(host: str, port: int | None, speed: float, wanted: Wanted) -> None:
     settings, wanted = current_settings(), wanted._replace(speed=speed, loop=True)
     with address.listen(host, port) as listener:
         authorities = address.authorities(listener)
-        asyncio.run(serve(settings, wanted, listener, host, named_socket=flag_given("socket"), ready=ready, say=say))
+        if fleet:
+            asyncio.run(serve_fleet(settings, listener, host, ready))
+        else:
+            named_socket = flag_given("socket")
+            asyncio.run(serve(settings, wanted, listener, host, named_socket=named_socket, ready=ready, say=say))

@@ -91,6 +91,7 @@ class Broker:
         self._connack: ReasonCode | None = None
         self._cut_reason: ReasonCode | None = None
         self._retains = True
+        self._has_will = False  # only a device's own connection has one, and a client id that another may have
         self._began = time.monotonic()
         self._client = paho.Client(CallbackAPIVersion.VERSION2, client_id, protocol=paho.MQTTv5)
         self._client.connect_timeout = ANSWER_WAIT_S
@@ -112,6 +113,9 @@ class Broker:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         """With no DISCONNECT, so that the broker sends the last will, if there is one."""
         if connection := self._client.socket():
             connection.close()
@@ -121,7 +125,7 @@ class Broker:
         return f"{self.address}{login}, {'with' if self.tls else 'without'} TLS"
 
     def connect(self, will: Will | None = None) -> None:
-        settings, self._began = self._settings, time.monotonic()
+        settings, self._began, self._has_will = self._settings, time.monotonic(), will is not None
         password = read_password(settings)
         if settings.username:
             self._client.username_pw_set(settings.username, password)
@@ -160,14 +164,17 @@ class Broker:
         if self._qos:
             self._unanswered[number] = topic
 
+    def denial(self) -> str:
+        topic, reason = min(self.denied.items())
+        return f"{self.address} turned down {topic} ({reason}): allow this user that topic in the broker's access list"
+
     def take_received(self) -> list[Received]:
         received, self._received = self._received, []
         return received
 
-    def leave(self) -> None:
-        """Once the broker has taken everything. The last will is then not sent."""
+    def settle(self) -> None:
+        """Wait until the broker has answered every message."""
         self._until(lambda: not self._unanswered)
-        self._client.disconnect()
 
     def step(self, seconds: float = TICK_S) -> None:
         """Wait for the broker, or for whatever else `wait` wakes on, and handle what came."""
@@ -237,7 +244,7 @@ class Broker:
                 return WifilocError(f"{self.address} refused the connection: {str(self._connack).lower()}")
             source = password_path(self._settings) or f"`password_file` or the systemd credential {CREDENTIAL}"
             return LoginRefused(f"{self.address} refused the login: check `username`, and the password in {source}")
-        if self._cut_reason == SESSION_TAKEN_OVER or time.monotonic() - self._began < BRIEF_S:
+        if self._has_will and (self._cut_reason == SESSION_TAKEN_OVER or time.monotonic() - self._began < BRIEF_S):
             return WifilocError(
                 f"{self.address} cut the connection; if that repeats, another device has this one's name: set `device`"
             )

@@ -140,7 +140,7 @@ def run(settings: Settings, feed: Feed) -> None:
             if place := feed.take_arrival(news):
                 broker.publish(f"{tree}/arrived", place, retain=False)
             if broker.denied:
-                feed.report(_denial(broker), failing=True)
+                feed.report(broker.denial(), failing=True)
             else:
                 feed.report(f"publishing {tree}/# to {broker}")
             broker.step()
@@ -160,15 +160,10 @@ def check_broker(settings: MqttSettings, device: str | None = None) -> str:
         broker.publish(f"{tree}/check", b"", retain=False)
         if settings.discovery:  # Home Assistant reads only topics that end in /config
             broker.publish(f"{prefix}/sensor/{home_assistant.node_id(device)}/check", b"", retain=False)
-        broker.leave()
+        broker.settle()
         if broker.denied:
-            raise WifilocError(_denial(broker))
+            raise WifilocError(broker.denial())
         return f"can publish {tree}/# to {broker}"
-
-
-def _denial(broker: Broker) -> str:
-    topic, reason = min(broker.denied.items())
-    return f"{broker.address} turned down {topic} ({reason}): let this user use that topic in the broker's access list"
 
 
 def _tree(settings: MqttSettings, device: str) -> str:

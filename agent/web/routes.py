@@ -1,35 +1,28 @@
-"""The page's files and requests. Whatever touches the disk runs in a thread, so that positions keep flowing."""
+"""The survey page's requests. Whatever touches the disk runs in a thread, so that positions keep flowing."""
 
 from __future__ import annotations
 
 import asyncio
-import mimetypes
-from collections.abc import Callable
-from contextlib import aclosing, suppress
+from collections.abc import AsyncGenerator, Callable
 from functools import partial
-from importlib.resources import files
 from typing import TypeVar
 
 import msgspec
 from aiohttp import web
-from aiohttp.typedefs import Handler
 
 from wifiloc.agent.web import access, requests, view
+from wifiloc.agent.web.page import Page, Route
 from wifiloc.agent.web.pictures import MAX_UPLOAD_BYTES
 from wifiloc.agent.web.processes import run_command
 from wifiloc.agent.web.state import Live
 from wifiloc.agent.web.surveyor import Surveyor
 from wifiloc.agent.web.training import Trainer
 from wifiloc.agent.web.uploads import Uploads
-from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.site import floorplans
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.store import Store
 
 T = TypeVar("T")
 
-MAX_REQUEST_BYTES = 16 << 10  # three names of the longest, however they are escaped
-MAX_PAGES = 64  # open at once; a link that dropped holds its place until the kernel gives up on it
 LOOK_S = 1.0  # between looks for changes that other commands made
 EDITS: dict[str, type[requests.Request]] = {
     "edit-cell": requests.EditCell,
@@ -40,27 +33,18 @@ EDITS: dict[str, type[requests.Request]] = {
 }
 
 
-class Routes:
+class Routes(Page):
     def __init__(self, site: Site, live: Live, surveyor: Surveyor, trainer: Trainer) -> None:
-        self._site, self._live, self._surveyor, self._trainer = site, live, surveyor, trainer
-        self._files = {file.name: file.read_bytes() for file in (files(__package__) / "static").iterdir()}
+        super().__init__(site, "index.html")
+        self._live, self._surveyor, self._trainer = live, surveyor, trainer
         self._stamp = view.stamp(site)
-        self._view: tuple[object, bytes] = None, b""
         self._uploads = Uploads()
-        self._added_floors: list[requests.OnFloor] = []
-        self._viewing, self._reporting = asyncio.Lock(), asyncio.Lock()
+        self._reporting = asyncio.Lock()
         self._editing = asyncio.Lock()  # a visit must not start in a cell that an edit is changing
 
-    def application(self, token: str, host: str) -> web.Application:
-        app = web.Application(middlewares=[access.guard(token, host), _refusals], client_max_size=MAX_REQUEST_BYTES)
-        app.on_response_prepare.append(access.add_headers)
-        app.router.add_get(f"/{token}", self._add_slash)
-        for method, path, handler in (
-            ("GET", "live", self._follow),
-            ("GET", "site", self._show_site),
+    def routes(self) -> list[Route]:
+        return [
             ("GET", "report", self._report),
-            ("GET", "pictures/{digest}", self._show_picture),
-            ("GET", "{file:[^/]*}", self._show_file),
             ("POST", "next", self._next_cell),
             ("POST", "visit", partial(self._start_visit, requests.NewCell)),
             ("POST", "revisit", partial(self._start_visit, requests.OnCell)),
@@ -72,9 +56,10 @@ class Routes:
             ("POST", "try-plan", self._try_plan),
             ("POST", "plan", self._save_plan),
             *(("POST", path, partial(self._apply, kind)) for path, kind in EDITS.items()),
-        ):
-            app.router.add_route(method, f"/{token}/{path}", handler)
-        return app
+        ]
+
+    def events(self) -> AsyncGenerator[object]:
+        return self._live.follow()
 
     async def watch_site(self) -> None:
         while True:
@@ -84,38 +69,12 @@ class Routes:
                 self._stamp = stamp
                 self._live.site_changed()
 
-    async def _add_slash(self, request: web.Request) -> web.StreamResponse:
-        raise web.HTTPFound(f"{request.path}/")
+    def _view_key(self) -> object:
+        return view.stamp(self._site), self._live.state.site
 
-    async def _show_file(self, request: web.Request) -> web.StreamResponse:
-        if (name := request.match_info["file"] or "index.html") not in self._files:
-            raise web.HTTPNotFound
-        return web.Response(body=self._files[name], content_type=mimetypes.guess_type(name)[0], charset="utf-8")
-
-    async def _follow(self, request: web.Request) -> web.StreamResponse:
-        if len(self._live.pages) >= MAX_PAGES:
-            raise web.HTTPServiceUnavailable(text=f"The page is open {MAX_PAGES} times already.")
-        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
-        with suppress(ConnectionError):
-            await response.prepare(request)
-            async with aclosing(self._live.follow()) as states:
-                async for state in states:
-                    await response.write(b"data: " + msgspec.json.encode(state) + b"\n\n")
-        return response
-
-    async def _show_site(self, request: web.Request) -> web.StreamResponse:
-        async with self._viewing:
-            if self._view[0] != (now := (view.stamp(self._site), self._live.state.site)):
-                self._view = now, await asyncio.to_thread(view.view_json, self._site, self._added_floors)
-        response = web.json_response(body=self._view[1])
-        response.enable_compression()
-        return response
-
-    async def _show_picture(self, request: web.Request) -> web.StreamResponse:
-        upload = self._uploads.pictures.get(digest := request.match_info["digest"])
-        if not (image := upload.webp if upload else await self._with_store(partial(floorplans.picture, digest=digest))):
-            raise web.HTTPNotFound
-        return web.Response(body=image, content_type=floorplans.PICTURE_TYPE)
+    async def _picture(self, digest: str) -> bytes | None:
+        upload = self._uploads.pictures.get(digest)
+        return upload.webp if upload else await super()._picture(digest)
 
     async def _report(self, request: web.Request) -> web.StreamResponse:
         async with self._reporting:
@@ -190,13 +149,6 @@ class Routes:
             self._trainer.train()
         return result
 
-    async def _with_store(self, action: Callable[[Store], T], *, create: bool = False) -> T:
-        def act() -> T:
-            with Store.open(self._site, create=create) as store:
-                return action(store)
-
-        return await asyncio.to_thread(act)
-
 
 def _json(value: object) -> web.Response:
     return web.json_response(body=msgspec.json.encode(value))
@@ -210,11 +162,3 @@ async def _body(request: web.Request) -> bytes:
 
 async def _read(request: web.Request, kind: type[T]) -> T:
     return msgspec.json.decode(await _body(request), type=kind)
-
-
-@web.middleware
-async def _refusals(request: web.Request, handler: Handler) -> web.StreamResponse:
-    try:
-        return await handler(request)
-    except (WifilocError, OSError, msgspec.DecodeError, UnicodeError) as error:
-        raise web.HTTPBadRequest(text=str(error)) from None

@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 import signal
 import socket
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from functools import partial
-
-from aiohttp import web
-from aiohttp.http import HttpProcessingError
 
 from wifiloc.agent.settings import Settings
 from wifiloc.agent.sources import Wanted
@@ -23,10 +19,6 @@ from wifiloc.agent.web.training import Trainer
 from wifiloc.positioning.errors import NoSurvey
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.store import Store
-
-log = logging.getLogger(__name__)
-# aiohttp would log a malformed request with its first line, which holds the token.
-log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
 
 
 async def serve(
@@ -45,7 +37,7 @@ async def serve(
     site.create()
     with suppress(NoSurvey), Store.open(site):
         pass
-    signals = _signals()
+    signals = signal_queue()
     async with AsyncExitStack() as stack:
         tasks: list[asyncio.Task[object]] = []
         locating = scanning = settings
@@ -61,17 +53,8 @@ async def serve(
         trainer = Trainer(site, live)
         surveyor = Surveyor(scanning, live, trainer, named_source=named_socket or hello is None)
         routes = Routes(site, live, surveyor, trainer)
-        runner = web.AppRunner(
-            routes.application(token, host),
-            logger=log,
-            access_log=None,
-            auto_decompress=False,
-            shutdown_timeout=0.1,  # streams of positions never end by themselves
-        )
-        await runner.setup()
-        stack.push_async_callback(runner.cleanup)
+        await stack.enter_async_context(routes.served(listener, token, host))
         stack.push_async_callback(surveyor.stop)
-        await web.SockSite(runner, listener).start()
         ready(token)
 
         ending = asyncio.create_task(_end_tidily(signals, surveyor, trainer, say))
@@ -80,7 +63,7 @@ async def serve(
         done.pop().result()
 
 
-def _signals() -> asyncio.Queue[int]:
+def signal_queue() -> asyncio.Queue[int]:
     signals: asyncio.Queue[int] = asyncio.Queue()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup

@@ -77,7 +77,7 @@ export class FloorMap {
     this.#moved();
   }
 
-  // One dot for each position. Among several, each needs a `key`, and may have a `label`.
+  // One dot for each position. Among several, each needs a `key`, and may have a `label` and a `kind` to style it by.
   locate(positions) {
     const before = this.#dots;
     this.#dots = new Map(positions.map((one) => [one.key, { ...(before.get(one.key) ?? this.#newDot()), position: one }]));
@@ -97,6 +97,7 @@ export class FloorMap {
   fit({ keepFollowing = false } = {}) {
     const { cells, plan, advice } = this.#scene;
     const spots = [...cells.map(spotOf), ...advice.map(spotOf), ...(plan ? geometry.corners(plan) : [])];
+    if (!spots.length && this.#dots.size > 1) spots.push(...[...this.#dots.values()].map((one) => spotOf(one.position)));
     if (!spots.length) spots.push([0, 0], [LEAST_VIEW_M, LEAST_VIEW_M]);
     const [xs, ys] = [0, 1].map((axis) => geometry.extent(spots.map((spot) => spot[axis])));
     const [width, height] = (this.#size = [this.root.clientWidth, this.root.clientHeight]);
@@ -220,7 +221,8 @@ export class FloorMap {
     region.style.width = `${2 * long * this.#zoom}px`;
     region.style.height = `${2 * short * this.#zoom}px`;
     region.style.rotate = `${Math.sign(this.#matrix().d) * radians}rad`;
-    label.textContent = position.label ?? "";
+    dot.dataset.kind = position.kind ?? "";
+    if (label.textContent !== (position.label ?? "")) label.textContent = position.label ?? "";
   }
 
   #redraw() {

@@ -1,3 +1,5 @@
+"""Fixtures for the outputs and their readers."""
+
 import asyncio
 import getpass
 import json
