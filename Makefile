@@ -7,7 +7,9 @@ INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 # What users install: every extra but the one that needs a compiler.
 EXTRAS := mqtt,web,plot
 HOME_ASSISTANT := .venv-home-assistant
-FLOOR_TESTS ?= tests/agent tests/positioning tests/scanners tests/test_faults.py tests/test_stored_sites.py --ignore-glob '*browser*' --ignore-glob '*home_assistant*'
+# The tests' core, which between them use every library.
+FLOOR_TESTS ?= tests/positioning tests/scanners tests/test_faults.py tests/test_stored_sites.py $(addprefix tests/agent/,\
+	cli client report service outputs/test_mosquitto.py web/test_access.py web/test_pictures.py web/test_server.py)
 
 .PHONY: demo test floors lint types home-assistant lab bench deb deb-demo
 
@@ -17,7 +19,7 @@ demo: .venv/runs
 test: .venv/develops
 	$(BIN)/pytest --numprocesses auto
 
-# The tests again, at the lowest versions that pyproject.toml allows. The browsers' tests would show nothing new.
+# The tests' core again, at the lowest versions that pyproject.toml allows.
 floors: .venv/develops
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-floors
 	$(BIN)/uv pip install --quiet --python .venv-floors --resolution lowest-direct --compile-bytecode --editable '.[$(EXTRAS)]'
@@ -68,4 +70,4 @@ deb-demo: .venv/packs
 
 .venv/develops: .venv/runs
 	$(INSTALL) '.[dev]'
-	touch $@
+	touch $@ .venv/packs
