@@ -23,6 +23,7 @@ FEWEST_CELLS = 5  # of a floor; with fewer, a held-out cell has no neighbours to
 FEWEST_SCANS = 3  # of a cell, to give up its last third
 WALK_STEP_S = 10.0  # lone scans that follow each other this closely were taken on a walk
 WALK_STRETCH = 10  # such scans are held out together, since each is nearly a copy of the last
+BLOCK_M = 2.0  # so are the cells in a square this wide, which share their fading and often their cached readings
 NEGLIGIBLE_SHARE = 0.1  # of the tested scans: so few cannot flatter the figures much
 
 ONE_VISIT = "scans of one visit are on both sides, so real errors can be several times larger"
@@ -114,10 +115,16 @@ def _cells_in_room(survey: Survey) -> NDArray[np.intp]:
 
 
 def _replaceable(survey: Survey) -> Mask:
-    """The cells whose position and room the others can still give."""
+    """The cells whose position the others can still give."""
     zone = zone_of_cells(survey.cells)
-    replaceable: Mask = (np.bincount(zone, _surveyed(survey))[zone] >= FEWEST_CELLS) & (_cells_in_room(survey) != 1)
+    replaceable: Mask = np.bincount(zone, _surveyed(survey))[zone] >= FEWEST_CELLS
     return replaceable
+
+
+def takes_its_room(survey: Survey) -> Mask:
+    """The cells that `fairest_split` holds out although they are all of their room, which no answer can then name."""
+    alone: Mask = _replaceable(survey) & (_cells_in_room(survey) == 1)
+    return alone
 
 
 def _by_cell(survey: Survey, eligible: Mask) -> Folds:
@@ -126,12 +133,20 @@ def _by_cell(survey: Survey, eligible: Mask) -> Folds:
     step = rank_in_group(np.cumsum(~walking))
     stretch = min(WALK_STRETCH, max(len(survey) // (WALK_STRETCH * FOLDS), 1))  # a short walk has none to spare
     leader = survey.cell[np.arange(len(survey)) - step % stretch]
-    units, unit = np.unique(leader, return_inverse=True)
+    units, unit = np.unique(_first_of_block(survey)[leader], return_inverse=True)
     # Dealt like cards, room by room, so that no fold takes a whole room or floor.
     rooms = np.unique([survey.cells[number].room or "" for number in units], return_inverse=True)[1]
     shuffled = np.random.default_rng(0).permutation(len(units))
     order = np.lexsort((shuffled, rooms, zone_of_cells(survey.cells)[units]))
     return np.where(eligible[survey.cell], order.argsort()[unit] % FOLDS, NEVER)
+
+
+def _first_of_block(survey: Survey) -> NDArray[np.intp]:
+    """For each cell, the first one in its square of the plan."""
+    xy = np.array([(cell.x, cell.y) for cell in survey.cells], dtype=np.float64)
+    keys = np.column_stack([zone_of_cells(survey.cells), np.nan_to_num(xy // BLOCK_M)])
+    _, firsts, block = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    return firsts[block] if len(firsts) >= FOLDS * FEWEST_CELLS else np.arange(len(keys))
 
 
 def _by_visit(survey: Survey) -> Folds:

@@ -7,7 +7,7 @@ import math
 from msgspec.structs import replace
 
 from wifiloc.positioning.dataset.scoring import Grader, accuracy_of
-from wifiloc.positioning.dataset.splits import FEWEST_CELLS, FEWEST_SCANS
+from wifiloc.positioning.dataset.splits import FEWEST_CELLS, FEWEST_SCANS, takes_its_room
 from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.dataset.trials import truth_of
 from wifiloc.positioning.methods.base import HeldOut
@@ -21,11 +21,10 @@ def expected_accuracy(survey: Survey, held_out: HeldOut) -> Expected | None:
     cells = survey.cells
     if not len(held_out.rows) or len(cells) < 2:
         return None
-    grader, grades = Grader(cells), []
+    grader, grades, lost_room = Grader(cells), [], takes_its_room(survey)
     for row, answer, (x, y) in zip(held_out.rows.tolist(), held_out.cell.tolist(), held_out.xy.tolist(), strict=True):
-        grades.append(
-            grader.grade(cells[answer].fix() if math.isnan(x) else cells[answer].fix(x, y), truth_of(survey, row))
-        )
+        grade = grader.grade(cells[answer].fix() if math.isnan(x) else cells[answer].fix(x, y), truth_of(survey, row))
+        grades.append(grade._replace(room=None) if lost_room[survey.cell[row]] else grade)
     found = accuracy_of(grades)
     # Among a few spots, scans of the surveyed visits are found exactly, which says nothing of the ground between.
     if sum(cell.x is not None for cell in cells) < (FEWEST_CELLS if held_out.optimistic else 2):
