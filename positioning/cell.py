@@ -52,11 +52,15 @@ class Cell(Struct, frozen=True, array_like=True, gc=False):
         y: float | None = None,
         *,
         radius: float | None = None,
+        covariance: tuple[float, float, float] | None = None,
         confidence: float | None = None,
     ) -> Position:
         """A fix in this cell, at its own coordinates unless finer ones are given."""
         if x is None or y is None:
             x, y = self.x, self.y
+        if covariance:
+            xx, xy, yy = covariance
+            covariance = round(xx * 1000) / 1000, round(xy * 1000) / 1000, round(yy * 1000) / 1000
         # Rounding to places goes through decimal text, which is slow.
         return Position(
             state="fix",
@@ -67,6 +71,7 @@ class Cell(Struct, frozen=True, array_like=True, gc=False):
             y=None if y is None else round(y * 100) / 100,
             floor=self.floor,
             radius=None if radius is None or x is None else round(radius * 100) / 100,
+            covariance=covariance,
             confidence=None if confidence is None else round(confidence * 1000) / 1000,
         )
 

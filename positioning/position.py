@@ -10,6 +10,8 @@ from msgspec import Struct
 
 State = Literal["fix", "unknown", "no-model", "no-radio", "stale"]
 
+RADIUS_SDS = 2.146  # a circle of so many deviations holds 9 in 10 of a round Gaussian
+
 
 class Guess(Struct, omit_defaults=True, kw_only=True, gc=False):
     """The likeliest surveyed spot, when even that is not likely."""

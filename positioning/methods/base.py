@@ -19,6 +19,7 @@ from wifiloc.positioning.position import Position
 
 if TYPE_CHECKING:
     from wifiloc.positioning.dataset.survey import Survey
+    from wifiloc.positioning.methods.predictions import Predictions
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -94,6 +95,10 @@ class Method(ABC, Generic[P]):
     @abstractmethod
     def locate(self, scans: Sequence[Heard]) -> Position:
         """One position from scans taken at one spot, each of which heard a surveyed AP. It keeps no state."""
+
+    def predict(self, levels: NDArray[np.float32]) -> Predictions | None:
+        """What `locate` gives for each row of a table of sweeps by APs, if the method has a quicker way than that."""
+        return None
 
     def tracker(self) -> Tracker:
         return WindowTracker(self)

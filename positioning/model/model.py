@@ -11,18 +11,21 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import msgspec
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from wifiloc.positioning.cell import UNNAMED_PLACE, Cell
 from wifiloc.positioning.dataset.heard import ApIndex, Heard, time_heard
 from wifiloc.positioning.errors import BadInput
 from wifiloc.positioning.methods import method_class
 from wifiloc.positioning.methods.base import Arrays, Method, nothing_surveyed_heard
+from wifiloc.positioning.methods.predictions import Predictions, checked_table
 from wifiloc.positioning.model.channel_plan import ApWorth
-from wifiloc.positioning.model.predictions import Predictions, checked_table
-from wifiloc.positioning.model.summary import SUMMARY_MEMBER, Summary, open_model
+from wifiloc.positioning.model.elsewhere import COMPANY_ARRAY, Surroundings, somewhere_else
+from wifiloc.positioning.model.migration import migrated
+from wifiloc.positioning.model.summary import MODEL_FORMAT, SUMMARY_MEMBER, Summary, open_model
 from wifiloc.positioning.model.track import USUAL_PAUSE_S, Track
 from wifiloc.positioning.position import Position
-from wifiloc.positioning.scan import Reading, Scan
+from wifiloc.positioning.scan import Scan
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -49,6 +52,7 @@ class Model:
         self.cells = catalogue.cells
         self.aps = ApIndex(catalogue.bssids, np.array(catalogue.freqs, dtype=np.int32))
         self._arrays = arrays
+        self.surroundings = Surroundings(arrays[COMPANY_ARRAY], self.aps)
         self.method: Method[Any] | Pipeline
         if summary.self_calibrated:
             kind = method_class(summary.method)
@@ -57,6 +61,9 @@ class Model:
             from wifiloc.positioning.model import pipeline
 
             self.method = pipeline.Pipeline(summary, arrays, self.cells, self.aps)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.summary, self.catalogue, self._arrays)  # a method may hold what pickle cannot
 
     def locate(self, scans: Scan | Iterable[Scan]) -> Position:
         """One position from one scan, or from several taken at one spot."""
@@ -77,16 +84,21 @@ class Model:
         as evidence of being elsewhere.
         """
         table, names = checked_table(levels, bssids)
-        positions = []
-        for row in table:
-            heard = np.flatnonzero(~np.isnan(row))
-            aps = list(map(Reading, [names[column] for column in heard.tolist()], row[heard].tolist()))
-            positions.append(self.locate(Scan(aps=aps)))
+        numbers = np.array([self.aps.numbers.get(name, -1) for name in names], dtype=np.intp)
+        known = np.full((len(table), len(self.aps)), np.nan, dtype=np.float32)
+        known[:, numbers[numbers >= 0]] = table[:, numbers >= 0]
+        known[self.surroundings.rule_out_rows(known, np.isfinite(table[:, numbers < 0]).sum(axis=1))] = np.nan
+        if isinstance(self.method, Method) and (predictions := self.method.predict(known)):
+            return predictions
+        scans = (Heard(ap := np.flatnonzero(np.isfinite(row)), row[ap], (), None) for row in known)
+        positions = [self.method.locate([heard]) if len(heard.ap) else nothing_surveyed_heard() for heard in scans]
         return Predictions.of(positions, self.cells)
 
     def locate_heard(self, scans: Sequence[Heard]) -> Position:
-        useful = [heard for heard in scans if len(heard.ap)]
-        position = self.method.locate(useful) if useful else nothing_surveyed_heard()
+        if useful := [heard for heard in scans if len(heard.ap) and not self.surroundings.rule_out(heard)]:
+            position = self.method.locate(useful)
+        else:
+            position = somewhere_else() if any(len(heard.ap) for heard in scans) else nothing_surveyed_heard()
         position.scans = len(scans)
         return self.completed(position, scans)
 
@@ -101,6 +113,7 @@ class Model:
         """A method's answer with its time, its number of APs, and its latitude and longitude."""
         if position.time is None or position.state != "fix":
             position.time = time_heard(scans)
+        position.scans = position.scans or len(scans)
         position.aps = len(scans[0].ap) if len(scans) == 1 else len({n for heard in scans for n in heard.ap.tolist()})
         anchor = self.summary.anchors.get(position.place or UNNAMED_PLACE)
         if anchor and position.x is not None and position.y is not None:
@@ -110,8 +123,8 @@ class Model:
     def write(self, file: BinaryIO) -> None:
         """As an .npz of plain arrays, with two JSON members."""
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            archive.writestr(SUMMARY_MEMBER, msgspec.json.encode(self.summary))
-            archive.writestr(CATALOGUE_MEMBER, msgspec.json.encode(self.catalogue))
+            archive.writestr(SUMMARY_MEMBER, msgspec.json.encode(replace(self.summary, format=MODEL_FORMAT)))
+            archive.writestr(CATALOGUE_MEMBER, msgspec.json.encode(replace(self.catalogue, arrays=list(self._arrays))))
             for name, array in self._arrays.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
@@ -124,4 +137,4 @@ class Model:
                 name: np.lib.format.read_array(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False)
                 for name in catalogue.arrays
             }
-            return Model(summary, catalogue, arrays)
+            return Model(summary, catalogue, migrated(arrays, summary))

@@ -13,7 +13,7 @@ from wifiloc.positioning.health import MapHealth
 from wifiloc.positioning.methods import method_class
 from wifiloc.positioning.methods.base import Arrays, Tracker, Window
 from wifiloc.positioning.model.summary import Summary
-from wifiloc.positioning.position import Position
+from wifiloc.positioning.position import RADIUS_SDS, Position
 
 CLEANING_PREFIX = "cleaning."  # of the rule's arrays, among the method's
 
@@ -48,6 +48,8 @@ class Pipeline:
             position = Position(state="fix", scans=position.scans, **msgspec.structs.asdict(position.guess))
         if position.state == "fix":
             position.radius = None if position.x is None else self._radius
+            variance = round(((position.radius or 0) / RADIUS_SDS) ** 2, 3)
+            position.covariance = None if position.radius is None else (variance, 0.0, variance)
             position.confidence = None if position.room is None else self._confidence
         return position
 

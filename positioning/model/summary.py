@@ -20,9 +20,8 @@ from wifiloc.positioning.geo import Anchor
 from wifiloc.positioning.limits import MAX_FILE_BYTES, MAX_TIME_S
 from wifiloc.positioning.site.folder import Site
 
-MODEL_FORMAT = 1  # raise it when saved arrays change their meaning: an older model is then rebuilt, not misread
+MODEL_FORMAT = 2  # raise it when saved arrays change their meaning, and add the step to migration.py
 SUMMARY_MEMBER = "summary.json"
-ZIP_NAME_OFFSET = 30  # of a member's name in its header
 # What reading and unpacking a damaged file can raise.
 DAMAGE = (zipfile.BadZipFile, zlib.error, msgspec.DecodeError, OSError, EOFError, LookupError, ValueError, RuntimeError)
 
@@ -97,18 +96,13 @@ class UnusableModel(NoModel):
         self.fault = fault
 
 
-def starts_as_model(head: bytes) -> bool:
-    """Whether a file that starts like this is a model, whole or not: a zip whose first member is the summary."""
-    return head.startswith(b"PK\3\4") and head[ZIP_NAME_OFFSET:].startswith(SUMMARY_MEMBER.encode())
-
-
 @contextmanager
 def open_model(path: Path) -> Iterator[tuple[Summary, zipfile.ZipFile]]:
     """Any sign of damage, also inside the block, becomes NoModel."""
     try:
         with zipfile.ZipFile(path) as archive:
             text = archive.read(SUMMARY_MEMBER)
-            if msgspec.json.decode(text, type=_Format).format != MODEL_FORMAT:
+            if not 1 <= msgspec.json.decode(text, type=_Format).format <= MODEL_FORMAT:
                 raise UnusableModel(path, "was made by another version of wifiloc")
             if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
                 raise UnusableModel(path, f"unpacks to more than the limit of {MAX_FILE_BYTES >> 30} GB")

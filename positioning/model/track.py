@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from wifiloc.positioning.health import MapHealth
+from wifiloc.positioning.model.elsewhere import somewhere_else
 from wifiloc.positioning.position import Position
 from wifiloc.positioning.scan import Scan
 
@@ -30,10 +31,12 @@ class Track:
         heard = self.model.aps.hear(scan)
         if self._time is not None and heard.time is not None and not 0 <= heard.time - self._time <= self._gap:
             self.restart()
+        if self.model.surroundings.rule_out(heard):
+            self.restart()
+            return self.model.completed(somewhere_else(), [heard])
         if len(heard.ap):
             self._time = heard.time
         position = self._tracker.update(heard)
-        position.scans = position.scans or 1
         return self.model.completed(position, [heard])
 
     def restart(self) -> None:

@@ -20,6 +20,7 @@ from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.methods.base import HeldOut
 from wifiloc.positioning.model.advice import advise
 from wifiloc.positioning.model.channel_plan import ap_worth
+from wifiloc.positioning.model.elsewhere import COMPANY_ARRAY, company_of
 from wifiloc.positioning.model.expected import expected_accuracy, why_no_estimate
 from wifiloc.positioning.model.model import Catalogue, Model
 from wifiloc.positioning.model.pipeline import CLEANING_PREFIX
@@ -77,6 +78,7 @@ def fit_model(
     held_out = fit.held_out if summary.self_calibrated else _hold_out(survey, summary) if estimate else None
     summary.expected = expected_accuracy(survey, held_out) if held_out else None
     arrays = {**fit.arrays, **{CLEANING_PREFIX + name: array for name, array in rule_arrays.items()}}
+    arrays[COMPANY_ARRAY] = company_of(survey)
     catalogue = Catalogue(list(survey.cells), bssids, survey.aps.freqs.tolist(), ap_worth(survey), list(arrays))
     return Trained(Model(summary, catalogue, arrays), survey, held_out)
 

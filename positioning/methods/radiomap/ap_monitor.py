@@ -7,7 +7,7 @@ import numpy as np
 from wifiloc.positioning.dataset.heard import ApIndex, Heard
 from wifiloc.positioning.dataset.levels import NOT_HEARD_DBM, Mask
 from wifiloc.positioning.health import MapHealth
-from wifiloc.positioning.methods.radiomap.score import Expected
+from wifiloc.positioning.methods.radiomap.score import MappedAps
 
 GAIN_SCANS = 30  # the device's gain is the mean over about this many
 GAIN_PRIOR_SCANS = 1  # with no gain, so that the first scan moves it only half way
@@ -60,7 +60,7 @@ class Changes:
                 ap, rssi = ap[keep], rssi[keep]
         return Heard(ap, rssi, (), scanned)
 
-    def learn(self, heard: Heard, expected: Expected, gain_left: float, walking: float) -> None:
+    def learn(self, heard: Heard, expected: MappedAps, gain_left: float, walking: float) -> None:
         """From a located scan, what the map expects there, the gain that its match found, and the chance of a walk."""
         gain = self.gain + gain_left
         self._gain_scans = min(self._gain_scans + 1, GAIN_SCANS)

@@ -11,28 +11,26 @@ from wifiloc.positioning.dataset.levels import Floats, Ints
 from wifiloc.positioning.dataset.subsets import rank_in_group
 from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.methods.radiomap.spots import Spots
+from wifiloc.positioning.methods.radiomap.tuning import Tuning
 
 USUAL_LEVEL_M = 2.5  # a reading is compared with its AP's level at the spots about this far around
 HALF_TRUSTED_WEIGHT = 0.3  # of those spots: one of them, 3 m away
 LEAST_WEIGHT = 0.05  # with less, the spots around say nothing
 GAIN_PRIOR_READINGS = 5.0  # a gain from fewer readings is mostly their noise
 DEVICE_GAIN_ROUNDS = 4  # each device is compared with the others, whose gains change in turn
-SCAN_GAIN_SHARE = 0.75  # of what a scan is louder than its surroundings; the rest is the spot's own
-CHANCE_SPACINGS = 0.5  # the chance of being heard is smoothed over this share of the spots' spacing
 
-COMPARED_SCANS = 3, 30  # the most of one spot, and of one island, in which APs are compared
+COMPARED_SCANS = 3  # the most of one spot in which APs are compared, so that a long stay does not decide
 LARGEST_SURPRISE_DB = 15.0  # so that one wild scan makes no twins
 SURPRISE_PRIOR_READINGS = 3.0  # shrinks the part of a scan's surprises that they all share
 LEVEL_PRIOR_DB2 = 50.0  # two APs that met in a scan or two are not yet twins
 HEARING_PRIOR = 0.3  # the same for being heard together, in squared scans
-TWIN_POWER = 3  # of the correlation: 0.9 counts 0.73, and the 0.4 of any two neighbours 0.06
 
 
 class Readings:
     """A pair is an AP and a spot that heard it; pairs are sorted by AP. Levels are freed of each scan's gain."""
 
-    def __init__(self, survey: Survey, spots: Spots) -> None:
-        self._survey, self._spots = survey, spots
+    def __init__(self, survey: Survey, spots: Spots, tuning: Tuning) -> None:
+        self._survey, self._spots, self._tuning = survey, spots, tuning
         self._shape = len(survey.aps), len(spots)
         keys = survey.ap.astype(np.int64) * len(spots) + spots.of_scan[survey.reading_scan]
         pairs, self._pair, self.times = np.unique(keys, return_inverse=True, return_counts=True)
@@ -52,17 +50,26 @@ class Readings:
 
     def chance(self, ap: Ints, spot: Ints) -> Floats:
         """How often the AP is heard at and around the spot; NaN where its channel was not scanned."""
-        blur = self._spots.blur(self._spots.spacing * CHANCE_SPACINGS, itself=True)
+        blur = self._spots.blur(self._spots.spacing * self._tuning.chance_spacings, itself=True)
         heard, scanned = _at(self._matrix(self.rate) @ blur, ap, spot), (self._tries > 0) @ blur
         total = scanned[self._channel[ap], spot]
         chance: Floats = np.divide(heard, total, out=np.where(heard > 0, 1.0, np.nan), where=total > LEAST_WEIGHT)
         return chance.clip(max=1)
 
+    def over_room(self, values: Floats, ap: Ints, spot: Ints) -> Floats:
+        """A value of each pair, summed over the spots of the spot's room."""
+        return _at(self._matrix(values) @ self._spots.same_room, ap, spot)
+
+    def room_tries(self, ap: Ints, spot: Ints) -> Floats:
+        """Like `tries`, over the spot's room."""
+        tries: Floats = (self._tries @ self._spots.same_room)[self._channel[ap], spot]
+        return tries
+
     @cached_property
     def weights(self) -> Floats:
         """By AP: 1 over how many APs say the same as it, such as the BSSIDs of one radio. 0 if it was not heard."""
         survey, spots = self._survey, self._spots
-        rows = rank_in_group(spots.of_scan) < np.take(COMPARED_SCANS, spots.island[spots.of_scan])
+        rows = rank_in_group(spots.of_scan) < COMPARED_SCANS
         chosen = np.flatnonzero(rows[survey.reading_scan])
         ap, scan, pair = survey.ap[chosen], survey.reading_scan[chosen], self._pair[chosen]
 
@@ -87,7 +94,7 @@ class Readings:
         by_level = _at(louder @ louder.T, one, other) / norm
         norms = np.sqrt(oftener.power(2).sum(axis=1) + HEARING_PRIOR)
         by_hearing = _at(oftener @ oftener.T, one, other) / norms[one] / norms[other]
-        alike = np.maximum(by_level, by_hearing).clip(0, 1) ** TWIN_POWER * (one != other)
+        alike = np.maximum(by_level, by_hearing).clip(0, 1) ** self._tuning.twin_power * (one != other)
         twins = np.bincount(one, alike * together.data / heard.sum(axis=1)[one], len(survey.aps))
         return (np.bincount(self.ap, minlength=len(survey.aps)) > 0) / (1 + twins)
 
@@ -107,7 +114,7 @@ class Readings:
         device = survey.device[survey.reading_scan]
         for _ in range(DEVICE_GAIN_ROUNDS if np.ptp(device) else 0):
             rssi -= gains(device)
-        rssi -= SCAN_GAIN_SHARE * gains(survey.reading_scan)
+        rssi -= self._tuning.scan_gain_share * gains(survey.reading_scan)
         return rssi
 
     def _usual(self, level: Floats) -> Floats:

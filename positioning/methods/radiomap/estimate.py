@@ -1,144 +1,127 @@
-"""One place: from the scores of its spots to a position, with its radius, its confidence and its doubts."""
+"""One place: from the scores of its spots to a cell, with its radius, its confidence and its outlier score."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Hashable, Iterable, Sequence
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.dataset.levels import Floats, Ints
 from wifiloc.positioning.methods.base import Arrays
-from wifiloc.positioning.methods.radiomap.point import Plan, Point
+from wifiloc.positioning.methods.radiomap.batch import Figure, column, pick, sum_by
+from wifiloc.positioning.methods.radiomap.point import Ground, Point
 from wifiloc.positioning.methods.radiomap.score import Match, PlaceMap
+from wifiloc.positioning.methods.radiomap.tuning import Tuning
 from wifiloc.positioning.position import Position
 
-AREA_WEIGHT = 1.4  # of log spacing: a spot among few stands for more ground than one among many
 NEVER = -1e4  # the log prior of a spot that only pads its tile
-
-# Either alone makes a scan strange: its level cost per AP, or how far its overlap falls short of the place's usual one.
-STRANGE_COST = 0.29
-STRANGE_ISLAND_COST = 0.52  # one mean scan stands for a whole room, most of which it was not taken in
-STRANGE_SHORTFALL = 0.53
-STRANGE_LUCK = 0.85  # over the root of the number of APs, this widens both: a few readings can all be off by chance
-STRANGE = "the signals match no surveyed spot"
-
+OUTLIER = "the signals match no surveyed spot"
 MOST_CONFIDENCE = 0.995  # a held-out test of a few hundred scans can vouch for no more
-
-Key = TypeVar("Key", bound=Hashable)
+RADIUS_SPREADS = 1.55  # the 90% radius of a Gaussian, over the root of xx + yy: 1.52 if round, and 1.64 if a line
 
 
 class Calibration(NamedTuple):
     """What a place learns from its held-out scans. The defaults serve one that has too few."""
 
-    sharpness: float = 1.0  # multiplies the scores
     radius: float = 1.65  # over the spread
-    certainty: float = 1.0  # the power to which the rooms' weights are raised
+    right_room: float = 1.0  # the share of them
     overlap: float = 0.85  # of a usual scan with its best spot
 
 
 class Estimate(NamedTuple):
-    cell: int
-    point: Point | None  # None on an island
-    confidence: float
+    cell: Figure
+    point: Point | None  # None in a room without coordinates
+    confidence: Figure
 
 
 class Place:
-    """An island is a cell without coordinates. A zone is a floor, or a room of islands.
+    """A zone is a floor, or a room without coordinates. An area is the part of a zone in one room, or in none."""
 
-    An area is the part of a zone that lies in one room, or in none.
-    """
-
-    def __init__(self, arrays: Arrays, cells: Sequence[Cell]) -> None:
+    def __init__(self, arrays: Arrays, cells: Sequence[Cell], tuning: Tuning) -> None:
         self.calibration = Calibration(*arrays["calibration"].tolist()) if "calibration" in arrays else Calibration()
-        self.map = PlaceMap(arrays, self.calibration.sharpness)
+        self.tuning = tuning
+        # Where rooms sound alike, so may one that was left out, or the same room on another day.
+        self.trust = 1 - tuning.unsurveyed_share * (1 - self.calibration.right_room)
+        self.map = PlaceMap(arrays, tuning)
+        self.ground = Ground(arrays, tuning)
         self._cells = cells
         self.cell: Ints = arrays["cell"]
-        spacing = arrays["spacing"].astype(np.float64)
-        self.plan = Plan(arrays["xy"], spacing)
-        self._prior = np.where(spacing > 0, AREA_WEIGHT * np.log(np.maximum(spacing, 1e-9)), NEVER)
-
         own = [cells[number] for number in self.cell.tolist()]
-        self.area, self._areas = _numbered((cell.x is None, cell.floor, cell.effective_room) for cell in own)
-        self._zone_of_area = _numbered((island, floor, island and room) for island, floor, room in self._areas)[0]
-        self._room_of_area = _numbered(room or number for number, (_, _, room) in enumerate(self._areas))[0]
-        self._strange_cost = [STRANGE_ISLAND_COST if cell.x is None else STRANGE_COST for cell in own]
-        self._cells_are_spots = len(set(self.cell.tolist())) == np.count_nonzero(spacing)
+        self.area, self.areas = _numbered((cell.x is None, cell.floor, cell.effective_room) for cell in own)
+        self.zone, self._zones = _numbered((cell.floor, cell.x is None and cell.effective_room) for cell in own)
+        # The confidence is of the room, or of the cell where there is none.
+        self._named = _numbered(cell.effective_room or (cell.name,) for cell in own)[0]
+        self._unmapped = np.isnan(arrays["xy"][:, 0])
+        self.is_mixed = 0 < np.count_nonzero(self._unmapped) < len(own)
 
-    def weigh(self, match: Match) -> tuple[Floats, int]:
+        spacing = arrays["spacing"].astype(np.float64)
+        real = spacing > 0
+        shared = np.where(self._unmapped, np.bincount(self.area, real)[self.area], 1)  # each room gets the same prior
+        self._prior = np.where(real, tuning.area_weight * np.log(spacing + ~real) - np.log(shared), NEVER)
+
+    def weigh(self, match: Match) -> tuple[Floats, Figure]:
         """How likely each of the match's spots is, against the likeliest, and which that is."""
         score = match.score.astype(np.float64)  # unlikely rooms must keep some weight
         score += self._prior if match.spots is None else self._prior.take(match.spots)
-        best = int(score.argmax())
-        score -= score[best]
+        best = score.argmax(-1)
+        score -= column(pick(score, best))
         return np.exp(score, score), best
 
-    def strangeness(self, match: Match, best: int) -> float:
+    def outlier_score(self, match: Match, best: Figure) -> Figure:
         """Above 1, the scans are from somewhere that was not surveyed."""
-        cost = match.cost_per_ap(best) / self._strange_cost[best if match.spots is None else match.spots[best]]
-        shortfall = (self.calibration.overlap - match.overlap(best)) / STRANGE_SHORTFALL
-        return (cost + shortfall) / (1 + STRANGE_LUCK / math.sqrt(match.evidence))
+        tuning = self.tuning
+        cost = match.cost_per_ap(best) / tuning.outlier_cost
+        shortfall = (self.calibration.overlap - match.overlap(best)) / tuning.outlier_shortfall
+        return (cost + shortfall) / (1 + tuning.outlier_luck / match.evidence**0.5)
 
     def spots_of(self, match: Match) -> Ints:
         return np.arange(len(self.cell)) if match.spots is None else match.spots
 
-    def area_weights(self, spots: Ints | None, weights: Floats) -> Floats:
-        areas = self.area if spots is None else self.area.take(spots)
-        return cast("Floats", np.bincount(areas, weights, len(self._areas)))
+    def likeliest_area(self, spots: Ints | None, weights: Floats) -> Figure:
+        """The likeliest area of the likeliest zone."""
+        if 1 < self._zones < self.areas:
+            zone = _of(self.zone, spots)
+            weights = weights * (zone == column(sum_by(zone, weights, self._zones).argmax(-1)))
+        return sum_by(_of(self.area, spots), weights, self.areas).argmax(-1)
 
-    def likeliest_area(self, weights: Floats) -> int:
-        """The likeliest area of the likeliest zone, from `area_weights`."""
-        weighted = (weights > 0).nonzero()[0]  # of a campus's thousands, only those near the scan
-        zones, weights = self._zone_of_area[weighted], weights[weighted]
-        return int(weighted[(weights * (zones == np.bincount(zones, weights).argmax())).argmax()])
+    def estimate(self, spots: Ints | None, weights: Floats, point: Point | None, area: Figure = None) -> Estimate:
+        """The cell nearest to the point in an area, by default the likeliest."""
+        apart = -weights if point is None else self.ground.squared_distances(spots, point.x, point.y)
+        if self.areas > 1:
+            inside = _of(self.area, spots) == column(self.likeliest_area(spots, weights) if area is None else area)
+            if self.is_mixed and _of(self._unmapped, spots)[inside].any():
+                apart, point = -weights, None
+            apart = np.where(inside, apart, np.inf)
+        at, named = apart.argmin(-1), _of(self._named, spots)
+        if self.tuning.certainty != 1:
+            weights = weights**self.tuning.certainty
+        confidence = np.vecdot(weights, named == column(pick(named, at))) / weights.sum(-1)
+        return Estimate(pick(_of(self.cell, spots), at), point, confidence)
 
-    def on_one_floor(self, area: int, other: int) -> bool:
-        return bool(self._zone_of_area[area] == self._zone_of_area[other])
+    def has_room(self, cell: int) -> bool:
+        return self._cells[cell].effective_room is not None
 
-    def room_shares(self, area: int, weights: Floats, certainties: Sequence[float] | Floats) -> Floats:
-        """The probability of an area's room, from `area_weights`, at each certainty."""
-        weighted = (weights > 0).nonzero()[0]
-        rooms = np.bincount(self._room_of_area[weighted], weights[weighted], self._room_of_area[area] + 1)
-        total = np.power.outer(rooms[rooms > 0], certainties).sum(axis=0)
-        shares: Floats = np.power(rooms[self._room_of_area[area]], certainties) / total
-        return shares
-
-    def estimate(
-        self, spots: Ints | None, weights: Floats, point: Point | None, shown: tuple[int, Floats] | None = None
-    ) -> Estimate:
-        """The cell nearest to the point, in the likeliest area. A tracker gives its own area and `area_weights`."""
-        cells = self.cell if spots is None else self.cell.take(spots)
-        area, inside, confidence = 0, None, 1.0
-        if len(self._areas) > 1:
-            by_area = shown[1] if shown else self.area_weights(spots, weights)
-            area = shown[0] if shown else self.likeliest_area(by_area)
-            inside = (self.area if spots is None else self.area.take(spots)) == area
-            if self._areas[area][2] is not None:
-                confidence = self.room_shares(area, by_area, [self.calibration.certainty]).item()
-        island, _, room = self._areas[area]
-        if island or point is None:
-            at = (weights if inside is None else np.where(inside, weights, -1)).argmax()
-            return Estimate(cells.item(at), None, confidence)
-
-        apart = self.plan.squared_distances(spots, point.x, point.y)
-        at = (apart if inside is None else np.where(inside, apart, np.inf)).argmin()
-        cell = cells.item(at)
-        if room is None:
-            held = weights.item(at) if self._cells_are_spots and spots is None else weights.dot(cells == cell)
-            confidence = held / (point.total if inside is None else weights.sum())
-        return Estimate(cell, point, confidence)
+    def uncertainty(self, point: Point) -> tuple[Figure, tuple[Figure, Figure, Figure]]:
+        """The point's radius and covariance, calibrated."""
+        scale = (self.calibration.radius / RADIUS_SPREADS) ** 2
+        return self.calibration.radius * point.spread, (point.xx * scale, point.xy * scale, point.yy * scale)
 
     def fix(self, estimate: Estimate) -> Position:
         cell, point, confidence = estimate
-        confidence = min(confidence, MOST_CONFIDENCE)
+        confidence = min(float(confidence) * self.trust, MOST_CONFIDENCE)
         if point is None:
             return self._cells[cell].fix(confidence=confidence)
-        radius = self.calibration.radius * point.spread
-        return self._cells[cell].fix(point.x, point.y, radius=radius, confidence=confidence)
+        radius, covariance = self.uncertainty(point)
+        return self._cells[cell].fix(point.x, point.y, radius=radius, covariance=covariance, confidence=confidence)
 
 
-def _numbered(values: Iterable[Key]) -> tuple[Ints, list[Key]]:
-    numbers: dict[Key, int] = {}
-    return np.array([numbers.setdefault(value, len(numbers)) for value in values]), list(numbers)
+def _of(by_spot: Ints, spots: Ints | None) -> Ints:
+    return by_spot if spots is None else by_spot.take(spots)
+
+
+def _numbered(values: Iterable[Hashable]) -> tuple[Ints, int]:
+    """A number for each value, and how many differ."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(value, len(numbers)) for value in values]), len(numbers)

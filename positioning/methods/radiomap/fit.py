@@ -11,9 +11,10 @@ from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.methods.base import Fit, HeldOut
 from wifiloc.positioning.methods.radiomap import travellers
 from wifiloc.positioning.methods.radiomap.calibration import fit_place
+from wifiloc.positioning.methods.radiomap.tuning import Tunings
 
 
-def fit_site(survey: Survey) -> Fit:
+def fit_site(survey: Survey, tunings: Tunings) -> Fit:
     place_of_scan = np.unique([cell.place for cell in survey.cells], return_inverse=True)[1][survey.cell]
     arrays: dict[str, NDArray[Any]] = {}
     tested, ignored = [], np.zeros(len(survey.aps), dtype=np.bool_)
@@ -22,7 +23,7 @@ def fit_site(survey: Survey) -> Fit:
         own = survey if len(rows) == len(survey) else survey.take(rows)
         travelled = travellers.travellers(own)
         ignored |= travelled
-        own_arrays, held_out = fit_place(own, travelled)
+        own_arrays, held_out = fit_place(own, travelled, tunings.of(own.xy))
         arrays |= {f"{number}.{name}": array for name, array in own_arrays.items()}
         if held_out:
             tested.append((held_out, rows[held_out.rows]))

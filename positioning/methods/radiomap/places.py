@@ -10,34 +10,34 @@ from wifiloc.positioning.dataset.levels import NOT_HEARD_DBM, Floats
 from wifiloc.positioning.methods.radiomap.estimate import Place
 from wifiloc.positioning.methods.radiomap.score import Match
 
-OVERLAP_SHARE = 0.5  # beside the cost per AP, about as in strangeness
+OVERLAP_SHARE = 0.5  # beside the cost per AP, about as in the outlier score
 
 
-class Finding(NamedTuple):
+class Sighting(NamedTuple):
     """What scans say by themselves."""
 
     place: Place
     match: Match
     weights: Floats
     best: int  # into the match's spots
-    strangeness: float
+    outlier_score: float
 
 
-def find(places: Sequence[Place], scans: Sequence[Heard], last: tuple[Place, int] | None = None) -> Finding | None:
+def find(places: Sequence[Place], scans: Sequence[Heard], last: tuple[Place, int] | None = None) -> Sighting | None:
     """None if they heard no AP that counts. `last` is a spot that must be among those scored."""
-    findings = []
+    sightings = []
     for place in places:
         if match := place.map.match(scans, last[1] if last and last[0] is place else None):
             weights, best = place.weigh(match)
-            findings.append(Finding(place, match, weights, best, place.strangeness(match, best)))
-    if len(findings) > 1:
-        return min(findings, key=lambda finding: _misfit(finding, scans))
-    return findings[0] if findings else None
+            sightings.append(Sighting(place, match, weights, best, place.outlier_score(match, best)))
+    if len(sightings) > 1:
+        return min(sightings, key=lambda sighting: _misfit(sighting, scans))
+    return sightings[0] if sightings else None
 
 
-def _misfit(finding: Finding, scans: Sequence[Heard]) -> float:
-    """Like strangeness, but on one scale for all places, and with the APs that only other places know."""
-    place, match, _, best, _ = finding
+def _misfit(sighting: Sighting, scans: Sequence[Heard]) -> float:
+    """Like the outlier score, but on one scale for all places, and with the APs that only other places know."""
+    place, match, _, best, _ = sighting
     known = total = 0.0
     for heard in scans:
         loud = (heard.rssi - NOT_HEARD_DBM).clip(1)

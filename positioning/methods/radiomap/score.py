@@ -1,4 +1,4 @@
-"""One place's map in memory, and how well a scan matches each of its spots.
+"""One place's map in memory, and how well a scan matches each of its spots. The package's docstring has the formula.
 
 A fix costs about half a microsecond for each numpy call, so the arithmetic is done in place, on planes made once.
 """
@@ -6,7 +6,7 @@ A fix costs about half a microsecond for each numpy call, so the arithmetic is d
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,47 +17,25 @@ from wifiloc.positioning.dataset.heard import Heard
 from wifiloc.positioning.dataset.levels import NOT_HEARD_DBM, Ints, Mask, scanned_by_any, tries
 from wifiloc.positioning.methods.base import Arrays
 from wifiloc.positioning.methods.radiomap import table
+from wifiloc.positioning.methods.radiomap.batch import Figure, column, pick
 from wifiloc.positioning.methods.radiomap.table import CHANCE, DEVIATION, LEVEL, OWN, VALUES, WINDOW_TILES
+from wifiloc.positioning.methods.radiomap.tuning import Tuning
 
 Singles = NDArray[np.float32]
 
-MOST_CHANCE = 0.98  # beacons collide, however loud
-GAIN_SD_DB = 3.5  # how far cards differ on the same signal
-TAIL_VARIANCES = 3.2  # the level's cost is log(1 + error² / (this × variance)), so one moved AP cannot decide
-FADE_SHARE = 0.55  # of a shortfall that counts: a body or a door takes decibels away, and nothing adds them
-
-# The weights of the score's terms; docs/radiomap.md says how they were chosen.
-LEVEL_WEIGHT = 13.0
-DOUBT_WEIGHT = 2.8
-MISS_WEIGHT = 0.6
-OVERLAP_WEIGHT = 6.5
+LEAST_CHANCE = 0.02  # of hearing an AP and of missing it: echoes carry far, and beacons collide however loud
 MISMATCH_FLOOR = 0.1  # two scans at one spot differ by about this much
-REPEAT_POWER = 0.3  # scans at one spot share most of their error, so k of them count k to this power
-
-# Where a spot was never scanned on an AP's channel, the AP scores as it usually does at the right spot.
-USUAL_SD_DB = 6.0
-USUAL_COST = 0.1
+USUAL_COST = 0.1  # of a level at the right spot, which an AP is charged where its channel was never scanned
 REMEMBERED_CHANNEL_SETS = 8  # a daemon uses two or three
 SUMMED_ENTRIES = 4096  # at a time, which keeps the work on a campus within the processor's cache
 
-# numpy takes twice as long over a Python number as over these.
-_ONE, _FADE_SHARE, _MOST_UNLIKE, _NOT_HEARD_DBM, _GAIN_PRECISION = (
-    np.array(value, dtype=np.float32)
-    for value in (
-        1,
-        FADE_SHARE,
-        (1 + MISMATCH_FLOOR) / 2,
-        NOT_HEARD_DBM,
-        1 / (TAIL_VARIANCES * GAIN_SD_DB**2),
-    )
-)
 
-# What each saved byte stands for in the planes.
-_VARIANCE = np.maximum(VALUES[DEVIATION], 1) ** 2
-_LOUDNESS = VALUES[LEVEL] - NOT_HEARD_DBM
-_PRECISION = 1 / (TAIL_VARIANCES * _VARIANCE)
-_DOUBT_COST = DOUBT_WEIGHT / LEVEL_WEIGHT * np.log(_VARIANCE)
-_MISS_COST = -MISS_WEIGHT / LEVEL_WEIGHT * np.log1p(-np.minimum(VALUES[CHANCE], MOST_CHANCE))
+def _single(value: float) -> Singles:
+    """numpy takes twice as long over a Python number as over this."""
+    return np.array(value, dtype=np.float32)
+
+
+_ONE, _MOST_MISMATCH, _NOT_HEARD_DBM = _single(1), _single((1 + MISMATCH_FLOOR) / 2), _single(NOT_HEARD_DBM)
 
 
 class Match(Struct, gc=False):
@@ -66,24 +44,24 @@ class Match(Struct, gc=False):
     spots: Ints | None  # None for all
     score: Singles  # the log-likelihood, but for a constant
     cost: Singles  # of the levels
-    unlike: Singles  # see `overlap`
+    mismatch: Singles  # see `overlap`
     gain: Singles  # dB by which the scans are louder than the map
-    evidence: float  # how many independent APs were heard
+    evidence: Figure  # how many independent APs were heard
     weight: Singles  # by heard AP
     # By heard AP and spot:
+    error: Singles  # dB above the map, without the gain
     loud: Singles  # dB above "not heard"
     own: Singles  # the same for the spot's own mean scan
-    error: Singles  # dB above the map, without the gain
 
-    def overlap(self, at: int) -> float:
+    def overlap(self, at: Figure) -> Figure:
         """Sørensen's likeness of the scans to a spot's own mean scan, from 0 to 1."""
-        return 1 + MISMATCH_FLOOR - 2 * self.unlike.item(at)
+        return 1 + MISMATCH_FLOOR - 2 * pick(self.mismatch, at)
 
-    def cost_per_ap(self, at: int) -> float:
-        return self.cost.item(at) / self.evidence
+    def cost_per_ap(self, at: Figure) -> Figure:
+        return pick(self.cost, at) / self.evidence
 
 
-class Expected(NamedTuple):
+class MappedAps(NamedTuple):
     """The APs that are mapped at one spot."""
 
     ap: Ints
@@ -102,20 +80,22 @@ class _Silence(NamedTuple):
 class PlaceMap:
     """An entry is an AP and a tile of spots; an AP's entries lie together. Costs and rewards count in level costs."""
 
-    def __init__(self, arrays: Arrays, sharpness: float) -> None:
-        """`sharpness` multiplies the scores."""
-        self._level_weight = sharpness * LEVEL_WEIGHT
-        self._overlap_weight = np.array(sharpness * OVERLAP_WEIGHT, dtype=np.float32)
+    def __init__(self, arrays: Arrays, tuning: Tuning) -> None:
+        self._tuning = tuning
+        self._fade_share = _single(tuning.fade_share)
+        self._gain_precision = _single(1 / (tuning.tail_variances * tuning.gain_sd_db**2))
+        self._costs = _ByteCosts(tuning)
         self.weight: Singles = arrays["weight"]
         self._starts, self._tile = arrays["starts"].astype(np.intp), arrays["tile"].astype(np.intp)
         self._counts = np.diff(self._starts)
         self._ap = np.repeat(np.arange(len(self.weight)), self._counts)
         self._width: int = arrays["table"].shape[2]
         self._spots = np.arange(len(arrays["cell"])).reshape(-1, self._width)  # by tile
+        self.is_tiled = len(self._spots) > 1
         self._only_entry = np.where(self._counts > 0, self._starts[:-1], len(self._tile))
 
         # A last entry stands for every AP and tile that have none.
-        faint = table.pack(*np.array([[table.FAINT_DBM], [table.FAINT_SD_DB], [0], [0]]))
+        faint = table.pack(*np.array([[tuning.faint_dbm], [tuning.faint_sd_db], [0], [0]]))
         self._saved = saved = np.concatenate([arrays["table"], faint[:, None].repeat(self._width, axis=2)], axis=1)
         self._real = (arrays["spacing"] > 0).reshape(-1, self._width)  # by tile: the spots that do not pad it
         self._has_gaps = bool(self._gaps(slice(0, len(self._tile))).any())
@@ -123,7 +103,7 @@ class PlaceMap:
         # A campus's planes would take most of the time and memory of loading, and a device hears few of its APs.
         self._planes = np.empty(saved.shape, dtype=np.float32)
         self._unpacked = np.zeros(len(self.weight), dtype=np.bool_)
-        self._unpack(slice(0 if len(self._spots) == 1 else len(self._tile), None))
+        self._unpack(slice(len(self._tile) if self.is_tiled else 0, None))
 
         self._tile_level = saved[OWN, :-1].mean(axis=1, dtype=np.float32) / table.STEPS[OWN]
         self._all_silent = self._sum_silence(self.weight)
@@ -136,53 +116,77 @@ class PlaceMap:
         if not (evidence := sum(weight.tolist())):
             return None
         loud = np.maximum(heard.rssi - _NOT_HEARD_DBM, _ONE)
-        loudness: Any = weight.dot(loud)
         silence = self._all_silent if heard.scanned is None else self._silence(heard.scanned, heard.ap)
-        if len(self._spots) == 1:
-            spots, block = None, self._planes.take(self._only_entry[heard.ap], axis=1)
-            missed, spot_loudness, _ = silence
+        if self.is_tiled:
+            spots, block = self._window(heard.ap, weight, loud, silence.tile_loudness + weight.dot(loud), also)
+            silence = _Silence(silence.cost.take(spots), silence.loudness.take(spots), silence.tile_loudness)
         else:
-            spots, block = self._window(heard.ap, weight, loud, silence.tile_loudness + loudness, also)
-            missed, spot_loudness = silence.cost.take(spots), silence.loudness.take(spots)
-        error, precision, own, reward = block[0], block[1], block[2], block[3]
-        if self._has_gaps:
-            loudness = (weight * loud).dot(precision > 0) + 1
+            spots, block = None, self._planes.take(self._only_entry[heard.ap], axis=1)
         if share is not None:
-            own /= share[:, None]
+            block[2] /= share[:, None]
+        match = self._score(spots, block, loud, weight, weight.dot, evidence, silence)
+        if share is not None:
+            match.score *= len(scans) ** self._tuning.repeat_power
+        return match
 
-        loud = loud[:, None].repeat(len(missed), 1)  # quicker than broadcasting it twice
+    def match_each(self, ap: Ints, rssi: Singles) -> Match:
+        """A batch of sweeps that each heard as many of this place's APs, a row each. The map must not be tiled."""
+        weight = self.weight[ap]
+        block, loud = self._planes.take(self._only_entry[ap], axis=1), np.maximum(rssi - _NOT_HEARD_DBM, _ONE)
+
+        def total(planes: Singles) -> Singles:
+            return np.matmul(weight[:, None], planes)[:, 0]  # type: ignore[no-any-return]
+
+        return self._score(None, block, loud, weight, total, weight.sum(axis=1), self._all_silent)
+
+    def _score(
+        self,
+        spots: Ints | None,
+        block: Singles,
+        loud: Singles,
+        weight: Singles,
+        total: Callable[[Singles], Any],
+        evidence: Figure,
+        silence: _Silence,
+    ) -> Match:
+        """`block` has the heard APs' planes, and is overwritten. `total` is the weighted sum over those APs."""
+        tuning = self._tuning
+        error, precision, own, reward = block[0], block[1], block[2], block[3]
+        loud = loud[..., None].repeat(block.shape[-1], -1)  # quicker than broadcasting it twice
+        loudness = total(loud * (precision > 0)) + 1 if self._has_gaps else total(loud)
+        likelihood = total(reward) - silence.cost
+        spare = reward
+        mismatch = _MOST_MISMATCH - total(np.minimum(own, loud, out=spare)) / (silence.loudness + loudness)
+
         np.subtract(loud, error, error)
-        gain = weight.dot(error * precision) / (weight.dot(precision) + _GAIN_PRECISION)
-        error -= gain
-        costs = np.maximum(error, error * _FADE_SHARE)
+        gain = total(np.multiply(error, precision, spare)) / (total(precision) + self._gain_precision)
+        error -= gain if gain.ndim == 1 else gain[:, None]
+        costs = np.maximum(error, np.multiply(error, self._fade_share, spare), out=spare)
         costs *= costs
         costs *= precision
-        cost = weight.dot(np.log1p(costs, costs))
-        unlike = _MOST_UNLIKE - weight.dot(np.minimum(own, loud)) / (spot_loudness + loudness)
+        cost = total(np.log1p(costs, costs))
 
         # Readings are correlated, so their plain sum would be far too sure.
-        score = (weight.dot(reward) - missed - cost) * (self._level_weight / math.sqrt(max(evidence, 1)))
-        score -= self._overlap_weight * np.log(unlike)
-        if share is not None:
-            score *= len(scans) ** REPEAT_POWER
-        return Match(spots, score, cost, unlike, gain, evidence, weight, loud, own, error)
+        trust = column(evidence / (evidence + tuning.few_aps))
+        score = (likelihood - cost) * (trust * tuning.level_weight / column(evidence) ** 0.5)
+        score -= trust * tuning.overlap_weight * np.log(mismatch)
+        return Match(spots, score, cost, mismatch, gain, evidence, weight, error, loud, own)
 
-    def expected(self, spot: int) -> Expected:
-        tile, column = divmod(spot, self._width)
+    def expected(self, spot: int) -> MappedAps:
+        tile, at = divmod(spot, self._width)
         rows = (self._tile == tile).nonzero()[0]
-        level, chance = (VALUES[plane].take(self._saved[plane, rows, column]) for plane in (LEVEL, CHANCE))
-        return Expected(self._ap[rows], level, chance)
+        level, chance = (VALUES[plane].take(self._saved[plane, rows, at]) for plane in (LEVEL, CHANCE))
+        return MappedAps(self._ap[rows], level, chance)
 
     def _unpack(self, entries: slice) -> None:
-        saved, (level, precision, own, reward) = self._saved[:, entries], self._planes[:, entries]
-        level[:] = _LOUDNESS.take(saved[LEVEL])
-        precision[:] = _PRECISION.take(saved[DEVIATION])
+        saved, (level, precision, own, reward), costs = self._saved[:, entries], self._planes[:, entries], self._costs
+        level[:] = VALUES[LEVEL].take(saved[LEVEL]) - NOT_HEARD_DBM
+        precision[:] = costs.precision.take(saved[DEVIATION])
         own[:] = VALUES[OWN].take(saved[OWN])
-        # Hearing an AP takes back the cost of missing it, which `_Silence` has charged.
-        reward[:] = _MISS_COST.take(saved[CHANCE]) - _DOUBT_COST.take(saved[DEVIATION])
+        reward[:] = costs.hit_reward.take(saved[CHANCE]) - costs.variance.take(saved[DEVIATION])
         if self._has_gaps:
             gaps = self._gaps(entries).nonzero()
-            precision[gaps], reward[gaps] = 0, -DOUBT_WEIGHT / LEVEL_WEIGHT * math.log(USUAL_SD_DB**2) - USUAL_COST
+            precision[gaps], reward[gaps] = 0, costs.gap_reward
 
     def _gaps(self, entries: slice) -> Mask:
         """Where a spot was never scanned on the AP's channel."""
@@ -205,10 +209,10 @@ class PlaceMap:
         if also is not None:
             overlap[also // self._width] = np.inf
         tiles = overlap.argpartition(-WINDOW_TILES)[-WINDOW_TILES:]
-        column = np.full(len(total), WINDOW_TILES)  # other tiles land in a spare column
-        column[tiles] = np.arange(WINDOW_TILES)
+        slot = np.full(len(total), WINDOW_TILES)  # other tiles land in a spare slot
+        slot[tiles] = np.arange(WINDOW_TILES)
         rows = np.full((len(aps), WINDOW_TILES + 1), len(self._tile))
-        rows[reading, column.take(tile)] = entries
+        rows[reading, slot.take(tile)] = entries
         block = self._planes.take(rows[:, :-1], axis=1)
         return self._spots.take(tiles, axis=0).ravel(), block.reshape(len(block), len(aps), -1)
 
@@ -229,9 +233,23 @@ class PlaceMap:
             rows = counted[start : start + SUMMED_ENTRIES]
             weight, spots = weights[self._ap[rows], None], self._spots.take(self._tile[rows], axis=0).ravel()
             chance, own = (self._saved[plane].take(rows, axis=0) for plane in (CHANCE, OWN))
-            for total, plane in zip(sums, (_MISS_COST.take(chance), own / table.STEPS[OWN]), strict=True):
+            for total, plane in zip(sums, (self._costs.miss.take(chance), own / table.STEPS[OWN]), strict=True):
                 total += np.bincount(spots, (plane * weight).ravel(), len(total))
         return _Silence(cost, loudness, loudness.reshape(self._spots.shape).mean(axis=1))
+
+
+class _ByteCosts:
+    """What each saved byte stands for in the score."""
+
+    def __init__(self, tuning: Tuning) -> None:
+        variance, chance = np.maximum(VALUES[DEVIATION], 1) ** 2, VALUES[CHANCE].clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
+        variance_weight = tuning.variance_weight / tuning.level_weight
+        self.precision = 1 / (tuning.tail_variances * variance)
+        self.variance = variance_weight * np.log(variance)
+        self.miss = -tuning.miss_weight / tuning.level_weight * np.log1p(-np.minimum(VALUES[CHANCE], chance))
+        # Hearing an AP takes back the cost of missing it, which `_Silence` has charged.
+        self.hit_reward = self.miss + tuning.hit_weight / tuning.level_weight * np.log(chance)
+        self.gap_reward = -variance_weight * math.log(tuning.reading_sd_db**2) - USUAL_COST
 
 
 def _merged(scans: Sequence[Heard]) -> tuple[Heard, Singles]:

@@ -10,9 +10,6 @@ from wifiloc.positioning.dataset.levels import Floats
 TILE_SPOTS = 16  # about a room or two; smaller tiles cost more to choose, larger ones to score
 WINDOW_TILES = 16  # a scan is scored in this many tiles; a place with no more spots than they hold is one tile
 
-FAINT_DBM = -103.0  # an AP's level far from where it was heard
-FAINT_SD_DB = 15.0  # and how little that says
-
 LEVEL, DEVIATION, CHANCE, OWN = range(4)  # the planes of the table
 STEPS = np.array([-2, 8, 250, 2.5], dtype=np.float32)  # what a plane saves for 1 dB, or for a chance of 1
 VALUES = np.arange(256, dtype=np.float32) / STEPS[:, None]  # by plane, what each byte stands for

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from wifiloc.positioning import Reading, Scan, WifilocError
 from wifiloc.positioning.dataset.survey import Survey
-from wifiloc.positioning.model.predictions import NO_CELL
+from wifiloc.positioning.methods.predictions import NO_CELL
 from wifiloc.positioning.model.training import fit_model
 from wifiloc.scanners.simulated import Building, Spot
 
@@ -41,7 +41,8 @@ def test_a_table_is_located_as_its_scans_are_one_by_one(survey, method):
     found = model.predict(levels, [bssid.upper().replace(":", "-") for bssid in bssids])
     for row, position in enumerate(map(model.locate, scans)):
         spot = position.guess or position
-        assert (found.fix[row], model.cells[found.cell[row]].name) == (position.state == "fix", spot.cell)
+        name = None if found.cell[row] == NO_CELL else model.cells[found.cell[row]].name
+        assert (found.fix[row], name) == (position.state == "fix", spot.cell)
         expected = spot.x, spot.y, position.radius, position.confidence, *(position.covariance or [None] * 3)
         got = *found.xy[row], found.radius[row], found.confidence[row], *found.covariance[row]
         assert got == pytest.approx(np.array(expected, float), abs=0.011, nan_ok=True)

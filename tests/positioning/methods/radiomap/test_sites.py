@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from msgspec.structs import asdict, replace
 
+from wifiloc.positioning.model import elsewhere
 from wifiloc.positioning.scan import Reading, Scan
 from wifiloc.scanners.simulated import Building, Device, Spot
 
@@ -87,7 +88,7 @@ def test_tiny_sites_know_their_own_scans_and_never_answer_nan(fit, cells, scans,
     track = model.track()
     for position in [*map(model.locate, odd), model.locate(odd), *map(track.update, 5 * (survey + odd))]:
         fields = asdict(position) | asdict(position.guess or position)
-        assert fields["cell"]
+        assert fields["cell"] or position.reason == elsewhere.REASON
         assert all(math.isfinite(value) for value in fields.values() if isinstance(value, float))
         assert position.state == "unknown" or 0 <= position.confidence <= 1
 

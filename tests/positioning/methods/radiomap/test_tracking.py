@@ -83,12 +83,27 @@ def test_a_track_starts_afresh_after_a_gap_or_a_step_of_the_clock(model, buildin
     assert math.dist((position.x, position.y), (21, 9)) < 3
 
 
-def test_one_stray_scan_changes_no_room(model, building):
+def test_overwhelming_evidence_switches_the_room_at_once(model, building):
     track = model.track()
-    scans = [*building.scans(Spot(3, 3), 5), building.scan(Spot(21, 9)), *building.scans(Spot(3, 3), 5)]
-    positions = [track.update(scan) for scan in scans]
-    assert {position.room for position in positions} == {"lobby"}
-    assert max(math.dist((position.x, position.y), (3, 3)) for position in positions) < 4  # nor leaves it behind
+    scans = [*building.scans(Spot(3, 3), 30), *building.scans(Spot(21, 9), 3)]
+    assert [track.update(scan).room for scan in scans] == ["lobby"] * 30 + ["store"] * 3
+
+
+def test_weak_evidence_holds_the_room(fit, in_room):
+    home = Building(2, columns=2, rows=1, room_size=4, aps=4)
+    survey = in_room(home, 0, 15) + in_room(home, 1, 15)
+    model, chance = fit(survey), random.Random(0)
+    middle = [
+        Reading(bssid, fmean(ap.rssi for scan in survey for ap in scan.aps if ap.bssid == bssid))
+        for bssid in model.aps.bssids
+    ]
+    doorstep = [Scan(aps=[replace(ap, rssi=ap.rssi + chance.gauss(0, 1.5)) for ap in middle]) for _ in range(300)]
+
+    def changes(locate):
+        return sum(one != other for one, other in pairwise(locate(scan).room for scan in doorstep))
+
+    assert changes(model.locate) > 30
+    assert changes(model.track().update) <= 3
 
 
 def test_the_room_keeps_up_with_a_walk(model, building):

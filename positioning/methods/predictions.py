@@ -31,6 +31,11 @@ class Predictions(NamedTuple):
     confidence: NDArray[np.float64]
 
     @staticmethod
+    def unknown(scans: int) -> Predictions:
+        shapes = (scans, 2), scans, (scans, 3), scans
+        return Predictions(np.zeros(scans, np.bool_), np.full(scans, NO_CELL), *(np.full(n, np.nan) for n in shapes))
+
+    @staticmethod
     def of(positions: Sequence[Position], cells: Sequence[Cell]) -> Predictions:
         numbers = {(cell.place or None, cell.name): number for number, cell in enumerate(cells)}
         spots = [position.guess or position for position in positions]
