@@ -14,6 +14,7 @@ import msgspec
 import pypdfium2
 from msgspec import Struct
 from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL.ImageFile import ImageFile
 
 from wifiloc.positioning.errors import WifilocError
 
@@ -38,11 +39,9 @@ class Picture(Struct):
 def reencode(upload: bytes, page: int = 1) -> Picture:
     """The picture or the PDF's page: upright, on white, and no larger than needed."""
     try:
-        image, pages = _render(upload, page) if b"%PDF-" in upload[:PDF_HEADER_BYTES] else (_decode(upload), 1)
+        image, pages = _decode(upload), 1
     except UnidentifiedImageError:
-        raise WifilocError("that is no PDF, PNG, JPEG, WebP, GIF or BMP: convert it, or load a screenshot") from None
-    except pypdfium2.PdfiumError as error:
-        raise WifilocError(f"the PDF is damaged, or needs a password: {error}") from None
+        image, pages = _render(upload, page)
     except (OSError, ValueError, SyntaxError, EOFError, struct.error, zlib.error) as error:
         raise WifilocError(f"the picture is damaged: {error}") from None
     image.save(output := io.BytesIO(), "WEBP", **WEBP)
@@ -58,10 +57,15 @@ def main() -> None:
 
 
 def _render(pdf: bytes, number: int) -> tuple[Image.Image, int]:
-    document = pypdfium2.PdfDocument(pdf)
-    if not 1 <= number <= len(document):
-        raise WifilocError(f"the PDF has no page {number}")
-    page = document[number - 1]
+    if b"%PDF-" not in pdf[:PDF_HEADER_BYTES]:
+        raise WifilocError("that is no PDF, PNG, JPEG, WebP, GIF or BMP: convert it, or load a screenshot")
+    try:
+        document = pypdfium2.PdfDocument(pdf)
+        if not 1 <= number <= len(document):
+            raise WifilocError(f"the PDF has no page {number}")
+        page = document[number - 1]
+    except pypdfium2.PdfiumError as error:
+        raise WifilocError(f"the PDF is damaged, or needs a password: {error}") from None
     _refuse_a_strip(*page.get_size())
     # Sides are rounded up, so half a pixel less keeps the longer one within the limit.
     return page.render(scale=(KEPT_SIDE_PIXELS - 0.5) / max(page.get_size())).to_pil(), len(document)
@@ -88,7 +92,7 @@ def _decode(upload: bytes) -> Image.Image:
     return ImageOps.exif_transpose(kept)
 
 
-def _open(upload: bytes) -> Image.Image:
+def _open(upload: bytes) -> ImageFile:
     """Reads the header only."""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -108,7 +112,7 @@ def _bands(image: Image.Image, cuts: list[int]) -> Iterator[Image.Image]:
     return (image.crop((0, top, image.width, bottom)) for top, bottom in pairwise(cuts))
 
 
-def _can_stream(image: Image.Image) -> bool:
+def _can_stream(image: ImageFile) -> bool:
     """Whether it is a colour PNG of the usual kind: 8 bits a channel, and not interlaced."""
     plain = image.format == "PNG" and not image.info.get("interlace")
     return plain and image.mode in ("RGB", "RGBA", "LA") and [tile[3] for tile in image.tile] == [image.mode]

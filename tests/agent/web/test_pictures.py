@@ -90,6 +90,10 @@ def test_the_largest_png_takes_under_200_mb():
     assert int(done.stderr.partition(b"VmHWM:")[2].split()[0]) < 200_000
 
 
+def test_a_picture_that_names_the_pdf_it_was_made_from_is_a_picture(picture):
+    assert decoded(picture((40, 20), "JPEG", comment="from %PDF-1.4")).size == (40, 20)
+
+
 def test_each_page_of_a_pdf_is_drawn_at_full_size():
     pages = [Image.new("L", (400, 200), 0), Image.new("L", (100, 200), 200)]
     pages[0].save(pdf := io.BytesIO(), "PDF", save_all=True, append_images=pages[1:])
