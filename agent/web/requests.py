@@ -31,6 +31,13 @@ class OnFloor(Request):
         self.place = clean_label(self.place)
 
 
+class NameBuilding(Request):
+    place: Name | None = None  # None if it is the building where the visit began
+
+    def __post_init__(self) -> None:
+        self.place = None if self.place is None else _name(self.place)
+
+
 class OnCell(Request):
     cell: Cell  # as the page last saw it
 

@@ -48,6 +48,7 @@ class Routes(Page):
             ("POST", "next", self._next_cell),
             ("POST", "visit", partial(self._start_visit, requests.NewCell)),
             ("POST", "revisit", partial(self._start_visit, requests.OnCell)),
+            ("POST", "building", self._resume_visit),
             ("POST", "stop", self._stop_visit),
             ("POST", "train", self._train),
             ("POST", "add-floor", self._add_floor),
@@ -93,6 +94,11 @@ class Routes(Page):
         async with self._editing:
             self._surveyor.start(await self._with_store(ask.apply, create=True))
         return _json(None)
+
+    async def _resume_visit(self, request: web.Request) -> web.StreamResponse:
+        ask = await _read(request, requests.NameBuilding)
+        async with self._editing:
+            return _json(await self._surveyor.resume(ask.place))
 
     async def _stop_visit(self, request: web.Request) -> web.StreamResponse:
         await self._surveyor.stop()

@@ -25,6 +25,7 @@ class VisitProgress(Struct, kw_only=True):
     target: int | None = None
     aps: int | None = None  # in the last scan
     warnings: list[str] = []
+    elsewhere: str | None = None  # why it has stopped to ask which building it is in
     error: str | None = None
 
 

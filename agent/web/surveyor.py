@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import asyncio
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from queue import SimpleQueue
 
 from msgspec.structs import replace
 
 from wifiloc.agent.settings import Settings
 from wifiloc.agent.sources import Source, Wanted, open_source
-from wifiloc.agent.surveying.visit import Step, survey_cell
+from wifiloc.agent.surveying.visit import Step, cell_in_place, set_aside, survey_cell
 from wifiloc.agent.web.state import Live, VisitProgress
 from wifiloc.agent.web.training import Trainer
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site.store import Store
+from wifiloc.positioning.surveying.elsewhere import Elsewhere
 from wifiloc.positioning.surveying.route import cells_ahead, instruction
 
 
@@ -27,6 +29,7 @@ class Surveyor:
         self.task: asyncio.Task[None] | None = None
         self._settings, self._live, self._trainer, self._named_source = settings, live, trainer, named_source
         self._sweeps: _Sweeps | None = None
+        self._held: tuple[Cell, list[Scan]] | None = None  # a visit that waits to hear which building it is in
 
     def next_cell(self, store: Store, place: str, floor: int | None) -> Cell | None:
         """The one that `survey --next` would go to in this place, but this floor is finished first."""
@@ -38,19 +41,39 @@ class Surveyor:
         if self.task and (visit := self._live.state.visit):
             raise WifilocError(f"cell {visit.cell.label} is being surveyed: wait for it, or stop it")
 
-    def start(self, cell: Cell) -> None:
+    def start(self, cell: Cell, vouched: Sequence[Scan] = ()) -> None:
+        """`vouched` are the first scans of a visit whose building the user has just named."""
         self.refuse_if_busy()
         self._live.change(visit=VisitProgress(cell=cell, advice=instruction(cell)))
         self._sweeps = _Sweeps()
-        self.task = asyncio.create_task(self._visit(cell, self._sweeps))
+        self.task = asyncio.create_task(self._visit(cell, self._sweeps, vouched))
+
+    async def resume(self, place: str | None) -> Cell:
+        """Go on with the visit that sounded like another building, in this place or, with None, where it began."""
+        if not (held := self._held):
+            raise WifilocError("no visit is waiting for the name of its building")
+        cell = await asyncio.to_thread(cell_in_place, self._settings, held[0], place) if place else held[0]
+        if held is self._held:  # another page may have answered meanwhile
+            self._held = None
+            self.start(cell, held[1])
+        return cell
 
     async def stop(self) -> None:
         """What was saved stays."""
         if self.task and self._sweeps:
             self._sweeps.end()
             await asyncio.shield(self.task)
+        if self._held:
+            await self._set_aside()
+            self._update(elsewhere=None)
 
-    async def _visit(self, cell: Cell, sweeps: _Sweeps) -> None:
+    async def _set_aside(self) -> None:
+        """The scans of a question that was not answered become a removed visit."""
+        held, self._held = self._held, None
+        if held:
+            await asyncio.to_thread(set_aside, self._settings, *held)
+
+    async def _visit(self, cell: Cell, sweeps: _Sweeps, vouched: Sequence[Scan]) -> None:
         loop, error = asyncio.get_running_loop(), None
 
         def warn(warning: str) -> None:
@@ -62,11 +85,17 @@ class Surveyor:
                 return
             if not self._named_source:
                 source.refuse_made_up_daemon(self._settings.socket)
-            for step in survey_cell(self._settings, cell, sweeps, live=source.live):
+            for step in survey_cell(
+                self._settings, cell, chain(vouched, sweeps), live=source.live, same_place=bool(vouched)
+            ):
                 loop.call_soon_threadsafe(self._note, step)
 
         try:
+            await self._set_aside()
             await asyncio.to_thread(survey)
+        except Elsewhere as doubt:
+            self._held = cell, doubt.scans
+            self._update(elsewhere=str(doubt))
         except (WifilocError, OSError) as failure:
             error = str(failure)
         finally:

@@ -3,6 +3,7 @@
 import * as cells from "./cells.js";
 import { openDialog, showStep } from "./controls.js";
 import { $, tell } from "./dom.js";
+import * as elsewhere from "./elsewhere.js";
 import * as floors from "./floors.js";
 import { spotOf } from "./geometry.js";
 import { ZOOM_STEP } from "./gestures.js";
@@ -13,7 +14,7 @@ import * as sheet from "./sheet.js";
 import { advice, cellOf, fix, floorKey, goTo, onFloor, plan, state, unplaced, visiting } from "./state.js";
 
 const BUZZ_MS = 200;
-const VIEWS = { ...sheet.views, ...cells.views, ...plans.views }; // by the id of their part of the sheet
+const VIEWS = { ...sheet.views, ...cells.views, ...plans.views, ...elsewhere.views }; // by the id of their part of the sheet
 
 const map = new FloorMap($("map"), handler(tapped));
 const last = { site: null, plan: null, frame: null, visiting: false }; // as last shown
@@ -22,7 +23,7 @@ function show() {
   if (state.site) react();
   sheet.showHeader();
   if (!state.site) return;
-  const step = visiting() ? "visiting" : (state.task?.kind ?? "idle");
+  const step = visiting() ? "visiting" : state.visit?.elsewhere ? "elsewhere" : (state.task?.kind ?? "idle");
   for (const id of Object.keys(VIEWS)) $(id).hidden = id !== step;
   VIEWS[step](state.task);
   sheet.showSurroundings();
@@ -84,7 +85,7 @@ function handler(action) {
 }
 
 function tapped(...found) {
-  if (visiting() || state.waiting) return;
+  if (visiting() || state.visit?.elsewhere || state.waiting) return;
   if (state.task?.kind in plans.views) return plans.tapped(...found);
   return unplaced() ? plans.placeStoredPlan() : cells.tapped(...found);
 }
@@ -114,7 +115,7 @@ const actions = {
   },
 };
 
-for (const part of [actions, cells.actions, plans.actions, floors.actions]) {
+for (const part of [actions, cells.actions, plans.actions, floors.actions, elsewhere.actions]) {
   for (const [type, byId] of Object.entries(part)) {
     for (const [id, action] of Object.entries(byId)) $(id).addEventListener(type, handler(action));
   }
