@@ -17,24 +17,30 @@ def describe_outcome(outcome: Outcome) -> Iterator[str]:
     file, tally, merged = outcome
     read = SITE_FORMAT if merged else f"{file.format}, {count(file.scans, 'scan')}, {count(file.readings, 'reading')}"
     done = [f"added {count(tally.added, 'scan')}" + (f" in {count(len(tally.cells), 'cell')}" if tally.added else "")]
-    if tally.new_cells:
-        done.append(count(tally.new_cells, "new cell"))
-    if tally.removed:
-        done.append(f"removed {count(tally.removed, 'scan')} as that site had")
-    if tally.changed:
-        done.append(f"updated {count(tally.changed, 'scan')}")
+    changes = {
+        "{}": (tally.new_cells, "new cell"),
+        "removed {} as that site had": (tally.removed, "scan"),
+        "updated {}": (tally.changed, "scan"),
+        "corrected {}": (tally.changed_cells, "cell"),
+        "removed or renamed {}": (tally.removed_cells, "cell"),
+        "took over {} to anchors and floor plans": (tally.frames, "change"),
+    }
+    done += [text.format(count(number, noun)) for text, (number, noun) in changes.items() if number]
     yield f"{where(file.path)} ({read}): {', '.join(done)}."
     skipped = Counter({"scans already imported": tally.known, "empty scans": tally.empty}) + file.skipped
     skipped += Counter({"scans that the site has in another cell or room": tally.elsewhere})
     skipped += Counter({"scans that were removed here": tally.gone})
+    skipped += Counter({"scans that were erased, or removed on another site": tally.barred})
     skipped += Counter({"readings of APs that opt out with _nomap": tally.opted_out})
     yield f"  Skipped {'; '.join(filter(None, [listed(skipped), *file.unused_in_words()])) or 'nothing'}."
     if tally.elsewhere:
         yield "  The site's labels stand. To change them, see `wifiloc cells --help`."
     if tally.gone:
         yield "  `wifiloc cells visits --removed` lists what `wifiloc cells restore` can bring back."
+    if tally.erased:
+        yield f"  That site erased {count(tally.erased, 'scan')}. `wifiloc cells erase --removed` does so here too."
     for cell, name in tally.renamed.items():
-        yield f"Conflict: cell {cell.label} is {_spot(cell)} in the import, far from the one surveyed here."
+        yield f"Conflict: cell {cell.label} is {_spot(cell)} in the import, but somewhere else here."
         yield f"  The imported one is called {name}. If they are one spot, `wifiloc cells rename` joins them."
     if tally.stale:
         yield f"  Training will pass over {count(tally.stale, 'reading')} whose age is more than the scan's duration."
@@ -45,13 +51,11 @@ def describe_outcome(outcome: Outcome) -> Iterator[str]:
 def describe_conflict(ours: Cell, theirs: Cell, command: str) -> Iterator[str]:
     """`command` is how the user calls wifiloc on this site."""
     yield f"Conflict: cell {ours.label} is {_spot(ours)} here, but {_spot(theirs)} in the import."
-    if None not in (ours.floor, theirs.floor) and ours.floor != theirs.floor:
-        yield f"  A cell lies on one floor, so the imported one is called {theirs.name}@{theirs.floor}."
-        return
     words = [ours.name]
     if theirs.x is not None and (ours.x, ours.y) != (theirs.x, theirs.y):
         words.append(_point(theirs))
     options = ["--room", theirs.room] if theirs.room not in (None, ours.room) else []
+    options += ["--floor", str(theirs.floor)] if theirs.floor not in (None, ours.floor) else []
     options += ["--place", ours.place] if ours.place else []
     words = [*options, "--", *words] if any(word.startswith("-") for word in words) else [*words, *options]
     if (ours.distance(theirs) or 0) >= OTHER_SPOT_M:

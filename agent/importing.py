@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from wifiloc.agent.text import listed
+from wifiloc.agent.text import count, listed
 from wifiloc.positioning.cell import UNNAMED_PLACE, Cell
 from wifiloc.positioning.errors import BadInput, WifilocError
 from wifiloc.positioning.scan import Scan
@@ -17,7 +17,8 @@ from wifiloc.positioning.site.intake import Tally, add_scans
 from wifiloc.positioning.site.names import match_cell, new_name, place_for
 from wifiloc.positioning.site.queries import last_scan_number
 from wifiloc.positioning.site.store import Store
-from wifiloc.positioning.surveying.elsewhere import NAME_THE_PLACE, import_objection
+from wifiloc.positioning.site.undo import undoable
+from wifiloc.positioning.surveying.elsewhere import NAME_THE_PLACE, import_objection, refuse_second_names
 from wifiloc.scanners.formats import ScanFile
 from wifiloc.scanners.formats.extent import Extent
 from wifiloc.scanners.formats.site import site_at
@@ -32,6 +33,10 @@ class Outcome(NamedTuple):
     merged: bool = False
 
 
+class WouldRemove(WifilocError):
+    """Nothing was imported, since that needs the user's leave. The message is the question to ask."""
+
+
 @dataclass
 class Import:
     site: Site
@@ -41,17 +46,24 @@ class Import:
     allow_nomap: Collection[str] = ()
     step: Callable[..., None] = lambda **changes: None
     same_place: bool = False  # the user vouches for scans that sound like another building
+    may_remove: bool = False  # the user agrees to lose the scans that another site has removed
 
     def run(self, files: Sequence[ScanFile]) -> list[Outcome]:
         """Add all of the files or, on any error, none."""
         for file in files:
             file.fetch()  # before the survey is locked: the pipe may be slow, or come from this very site
-        with Store.open(self.site, create=True) as store, store.writing(outdates_model=False):
-            return [self._add_checked(store, file) for file in files]
+        what = f"the import of {Path(where(files[0].path)).name if len(files) == 1 else count(len(files), 'file')}"
+        with Store.open(self.site, create=True) as store, undoable(store, what, is_import=True):
+            outcomes = [self._add_checked(store, file) for file in files]
+            if not self.may_remove and (removed := sum(outcome.tally.removed for outcome in outcomes)):
+                raise WouldRemove(f"The other site has removed {count(removed, 'scan')} that this one uses. Go on?")
+            return outcomes
 
     def _add_checked(self, store: Store, file: ScanFile) -> Outcome:
         last = last_scan_number(store)
         outcome = self._add(store, file)
+        if self.cell:
+            refuse_second_names(store, outcome.tally.cells, last)
         if not (self.place or self.same_place) and (objection := import_objection(store, outcome.tally.cells, last)):
             raise WifilocError(f"{where(file.path)}: {objection}; {NAME_THE_PLACE}")
         return outcome

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,6 +12,8 @@ from wifiloc.positioning.position import Position
 
 UNNAMED_PLACE = ""  # the one place of a site whose user names none
 OTHER_SPOT_M = 8.0  # two cells of one name this far apart are no slip of the tape measure
+
+_SPOT_NAME = re.compile(r"-?[0-9.]+,-?[0-9.]+(@-?[0-9]+)?")
 
 
 class Cell(Struct, frozen=True, array_like=True, gc=False):
@@ -32,8 +35,8 @@ class Cell(Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def is_spot(self) -> bool:
-        """Whether it was named for its coordinates, not by the user."""
-        return self.x is not None and self.y is not None and self.name == spot_name(self.x, self.y, self.floor)
+        """Whether it was named for its coordinates, not by the user. It stays a spot when it is moved or rescaled."""
+        return self.x is not None and _SPOT_NAME.fullmatch(self.name) is not None
 
     def distance(self, other: Cell) -> float | None:
         """Metres on the plan, whatever the floors; None unless both have coordinates in one place."""

@@ -99,7 +99,7 @@ def evaluate(
 
     with Store.open(Site(current_settings().site)) as store:
         own, survey = recipe_of(store), load_current(store).survey
-        tested, shared = _read_test(test, store) if test else (None, 0)
+        tested, shared = _read_test(test, store, survey) if test else (None, 0)
     if study == SIMILARITY:
         _similarity(survey, tested, plot, as_json)
         return
@@ -137,7 +137,7 @@ def evaluate(
         plots.save(plot, plots.draw_results, served, name, STUDIES[study].axis if study else None)
 
 
-def _read_test(path: Path, store: Store) -> tuple[Survey, int]:
+def _read_test(path: Path, store: Store, survey: Survey) -> tuple[Survey, int]:
     """And how many of its scans the survey has too."""
     from wifiloc.positioning.dataset.survey import Survey
     from wifiloc.positioning.errors import BadInput, NoSurvey
@@ -150,7 +150,8 @@ def _read_test(path: Path, store: Store) -> tuple[Survey, int]:
             raise BadInput(f"{file.where}: the scan has neither a cell nor coordinates to test against")
         scans.append(scan)
     try:
-        return Survey.from_scans(scans), count_trained_on(store, scans)
+        allowed = {*current_settings().allow_nomap, *survey.allowed_nomap}
+        return Survey.from_scans(scans, allowed), count_trained_on(store, scans)
     except NoSurvey:
         raise BadInput(f"{path} has no scans with fresh readings") from None
 

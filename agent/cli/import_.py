@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from wifiloc.agent.cli.asking import confirm, yes_option
 from wifiloc.agent.cli.options import LABEL, current_settings, flag_given
 from wifiloc.agent.cli.sources import quality_scale_option
 from wifiloc.agent.cli.terminal import progress, say
@@ -39,6 +40,7 @@ def _columns(ctx: click.Context, param: click.Parameter, typed: tuple[str, ...])
 )
 @same_place_option
 @quality_scale_option
+@yes_option
 def import_(
     files: tuple[Path, ...],
     cell: str | None,
@@ -47,12 +49,14 @@ def import_(
     columns: dict[str, str],
     same_place: bool,
     quality_scale: str | None,
+    yes: bool,
 ) -> None:
     """Add surveys from files or from another site, or install a model.
 
     FILE is a trace, a CSV table or a pcap capture; what `iw`, `iwlist`, `wpa_cli`, Termux, WiGLE, airodump-ng, FIND or
     FIND3 write; a Mannheim trace; a whereami folder; another site's folder; or - for stdin. It may be compressed. All
-    files are added or, after an error, none. Scans that the site has already are passed over.
+    files are added or, after an error, none. Scans that the site has already are passed over, and `cells undo`
+    takes an import back.
 
     FILE can also be another device's model.npz. It is checked, and then replaces the site's model.
 
@@ -64,22 +68,29 @@ def import_(
     """
     from wifiloc.agent.import_model import holds_model, import_model
     from wifiloc.agent.import_text import describe_conflict, describe_outcome
-    from wifiloc.agent.importing import Import
+    from wifiloc.agent.importing import Import, WouldRemove
     from wifiloc.scanners.formats import ReadOptions, ScanFile
 
     if cell and poses:
         raise click.UsageError("--cell cannot be combined with --poses")
     settings = current_settings()
-    sources = [ScanFile(path, ReadOptions(quality_scale, columns), ids=True) for path in files]
+    options = ReadOptions(quality_scale, columns)
+    sources = [ScanFile(path, options, ids=True) for path in files]
     if len(sources) == 1 and holds_model(sources[0]):
         if cell or place or poses or columns:
             raise click.UsageError("--cell, --place, --poses and --column apply to scans, not to a model")
         for line in import_model(Site(settings.site), sources[0]):
             say(line)
         return
-    with progress("Importing") as step:
-        job = Import(Site(settings.site), cell, place, poses, settings.allow_nomap, step, same_place)
-        outcomes = job.run(sources)
+    job = Import(Site(settings.site), cell, place, poses, settings.allow_nomap, same_place=same_place, may_remove=yes)
+    try:
+        with progress("Importing") as job.step:
+            outcomes = job.run(sources)
+    except WouldRemove as question:  # asked with the survey unlocked, so that a surveyor never waits for the answer
+        confirm(str(question), yes=False)
+        job.may_remove = True
+        with progress("Importing") as job.step:
+            outcomes = job.run([ScanFile(path, options, ids=True) for path in files])
     command = f"wifiloc --site {shlex.quote(str(settings.site))}" if flag_given("site") else "wifiloc"
     tallies = [outcome.tally for outcome in outcomes]
     for outcome in outcomes:
@@ -90,5 +101,5 @@ def import_(
                 say(line)
     if any(tally.removed for tally in tallies) and retrain(job.site, no_train=True):
         return
-    if any(tally.added or tally.removed or tally.changed for tally in tallies):
+    if any(tally.matters_to_training for tally in tallies):
         say(f"Next, run `{command} train`.")

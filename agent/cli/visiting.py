@@ -29,8 +29,9 @@ same_place_option = click.option("--same-place", is_flag=True, help="It is the s
 
 def describe_cell(cell: Cell) -> str:
     """Such as `cell 42 (at 3,7.5, floor 2, kitchen)`."""
+    at = None if cell.x is None or cell.y is None else point_text(cell.x, cell.y)
     facts = [
-        None if cell.x is None or cell.y is None or cell.is_spot else f"at {point_text(cell.x, cell.y)}",
+        None if at in (None, cell.name.partition("@")[0]) else f"at {at}",
         None if cell.floor is None else f"floor {cell.floor}",
         cell.room,
     ]

@@ -69,6 +69,8 @@ def survey_cell(
         for heard in scans if same_place else chain(_opening_scans(store, cell, scans, settings.allow_nomap), scans):
             scan = heard.without_opted_out(settings.allow_nomap)
             saved, warning = radio.judge(scan)
+            if saved and not kept:
+                KnownAps(store).refuse_second_name(cell, {ap.bssid for ap in scan.aps})
             if saved:
                 with nullcontext() if kept else undoable(store, f"the visit to cell {cell.label}", visit=visit):
                     tally = add_scans(store, [labelled(heard, cell, visit)], allow_nomap=settings.allow_nomap)

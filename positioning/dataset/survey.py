@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ from wifiloc.positioning import limits
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.dataset.heard import UNKNOWN_FREQ, ApIndex, Heard
 from wifiloc.positioning.errors import NoSurvey
-from wifiloc.positioning.scan import Scan, oldest_fresh_age
+from wifiloc.positioning.scan import OPT_OUT_SUFFIX, Scan, oldest_fresh_age
 from wifiloc.positioning.site import schema
 from wifiloc.positioning.site.intake import add_scans
 from wifiloc.positioning.site.queries import TrainingRow, training_rows
@@ -58,6 +58,12 @@ class Survey:
         """For each reading, the number of its scan."""
         return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.starts))
 
+    @property
+    def allowed_nomap(self) -> list[str]:
+        """The BSSIDs of its `_nomap` APs, which it can only have by their owners' leave."""
+        named = zip(self.aps.bssids, self.ssids, strict=True)
+        return [bssid for bssid, ssid in named if ssid and ssid.endswith(OPT_OUT_SUFFIX)]
+
     def heard(self, row: int) -> Heard:
         part = slice(self.starts[row], self.starts[row + 1])
         return Heard(
@@ -88,10 +94,10 @@ class Survey:
         return kept if filled.all() else kept.take(filled)
 
     @staticmethod
-    def from_scans(scans: Iterable[Scan]) -> Survey:
+    def from_scans(scans: Iterable[Scan], allow_nomap: Collection[str] = ()) -> Survey:
         """What importing these scans into a new site would give."""
         with Store.in_memory() as store:
-            add_scans(store, scans)
+            add_scans(store, scans, allow_nomap=allow_nomap)
             return Survey.load(store)
 
     @staticmethod

@@ -18,12 +18,10 @@ from wifiloc.positioning import limits
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.scan import Floor, Metres, Name
 from wifiloc.positioning.site.anchors import anchors_of, set_anchor
+from wifiloc.positioning.site.schema import PICTURE_SETTING, PLANS_SETTING
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.site.undo import undoable
 
-PLANS_SETTING = "floorplans"
-PICTURE_SETTING = "picture:"  # followed by its digest
-REMOVED = b""  # in place of a picture, so that a merge does not bring it back
 PICTURE_TYPE = "image/webp"
 LEAST_SPAN_PIXELS = 10.0  # between two points that set a scale; closer than this, it is a slip of the finger
 LEAST_SIDE_M, MOST_SIDE_M = 1.0, 20_000.0  # from a cupboard to an airport
@@ -155,12 +153,6 @@ def digest_of(image: bytes) -> str:
     return hashlib.blake2b(image, digest_size=12).hexdigest()
 
 
-def add_plan(store: Store, place: str, floor: int | None, image: bytes, size: tuple[int, int]) -> FloorPlan:
-    """Give a floor this picture, with no placement."""
-    save_plan(store, plan := FloorPlan(place, floor, digest_of(image), *size), image)
-    return plan
-
-
 def save_plan(store: Store, plan: FloorPlan, image: bytes | None = None, *, move_cells: bool = False) -> None:
     """Give a floor this plan, whose `image` is needed if it is new. With `move_cells`, cells keep their pixels."""
     with store.writing(outdates_model=False):
@@ -225,24 +217,10 @@ def _move_spots(
         raise WifilocError("that would put cells past the largest coordinates; check the points")
 
 
-def copy_missing_plans(store: Store, other_store: Store, place: str | None = None) -> int:
-    """Copy another site's plans of floors that have none here, into `place` if given. Returns how many."""
-    copied = 0
-    with store.writing(outdates_model=False), other_store.reading():
-        for theirs in plans(other_store).values():
-            plan = theirs if place is None else replace(theirs, place=place)
-            wanted = (plan.place, plan.floor) not in plans(store) and picture(store, plan.picture) != REMOVED
-            if wanted and (image := picture(other_store, plan.picture)):
-                store.put(PICTURE_SETTING + plan.picture, image)
-                _keep(store, plans(store) | {(plan.place, plan.floor): plan})
-                copied += 1
-    return copied
-
-
 def _keep(store: Store, kept: dict[tuple[str, int | None], FloorPlan]) -> None:
     unused = {plan.picture for plan in plans(store).values()} - {plan.picture for plan in kept.values()}
     for digest in unused:
-        store.put(PICTURE_SETTING + digest, REMOVED)
+        store.db.execute("DELETE FROM settings WHERE key = ?", (PICTURE_SETTING + digest,))
     store.put(PLANS_SETTING, list(kept.values()))
 
 

@@ -52,6 +52,10 @@ class Tally:
     removed_cells: int = 0  # or renamed
     frames: int = 0  # anchors and floor plans that came, changed or went
 
+    @property
+    def matters_to_training(self) -> bool:
+        return any((self.added, self.purged, self.removed, self.changed, self.changed_cells, self.frames))
+
 
 class Likeness(NamedTuple):
     """What edits leave alone. It tells two scans apart that have one id, as when files each count from 1."""

@@ -105,7 +105,10 @@ class _Merge:
             if any(label and label.edits > stone for label in (ours, theirs)):
                 labels[key] = self._newer(ours, theirs)
                 continue
-            self._tally.gone += bool(theirs)
+            if theirs and our_row and stone < ERASED:
+                self._tally.gone += 1
+            elif theirs:
+                self._tally.barred += 1
             if our_row and stone >= our_row.label.edits and (our_row.removed, our_row.label.edits) != (1, stone):
                 removals.append((stone, our_row.seq))
                 self._tally.removed += bool(ours)

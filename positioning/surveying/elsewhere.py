@@ -7,6 +7,7 @@ both buildings, while a replaced router leaves the neighbours as they were. benc
 from __future__ import annotations
 
 import math
+import shlex
 from collections.abc import Collection, Iterable
 from functools import cache
 
@@ -56,6 +57,18 @@ class KnownAps:
         known = f"cell {cell.label} had {len(heard & before)} of the {len(heard)} APs heard"
         return f"this sounds like another building: {known}" if before else None
 
+    def refuse_second_name(self, cell: Cell, heard: set[str]) -> None:
+        """`--cell kitchen --place home`, in the kitchen of the place without a name, must not make a second one."""
+        place, _, name = cell.label.partition("/")
+        twins = [row for row, one in self.cells.items() if not one.place and one.name.casefold() == name.casefold()]
+        if not (twins and _familiar(heard, self._union(twins))):
+            return
+        if not self._union(row for row, one in self.cells.items() if one.label.startswith(f"{place}/")):
+            raise WifilocError(
+                f"this sounds like cell {name} of the place without a name: "
+                f"first name that place, as with `wifiloc cells rename-place {shlex.quote(place)}`"
+            )
+
     def around(self, cell: Cell) -> set[str]:
         """The APs of the cell itself, of its neighbours or, without coordinates, of its room."""
         return self._union(row for row, other in self.cells.items() if _is_near(cell, other))
@@ -85,6 +98,14 @@ def import_objection(store: Store, rows: Collection[int], last_before: int) -> s
         elif heard & known.around(known.cells[row]):
             agreed += 1
     return objections[0] if len(objections) > agreed else None
+
+
+def refuse_second_names(store: Store, rows: Collection[int], last_before: int) -> None:
+    """Like `refuse_second_name`, for the cells that got scans after the one numbered `last_before`."""
+    known = KnownAps(store, last_before)
+    for row in rows:
+        heard = {known.bssids[beacon] for beacon in beacons_heard(store, row, after=last_before)}
+        known.refuse_second_name(known.cells[row], heard)
 
 
 def _is_near(cell: Cell, other: Cell) -> bool:

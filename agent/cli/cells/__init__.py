@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import io
+import re
 import sys
 import time
 from collections import Counter
@@ -8,22 +9,29 @@ from collections.abc import Collection, Sequence
 
 import click
 
-from wifiloc.agent.cli.cells import edit, plan
+from wifiloc.agent.cli.cells import edit, erase, plan
 from wifiloc.agent.cli.options import LABEL, complete_cell, current_site, json_option
 from wifiloc.agent.cli.terminal import say, show_json, show_table
 from wifiloc.agent.text import count
-from wifiloc.positioning.errors import WifilocError
 
 PLAN_COLUMNS = ("place", "cell", "x", "y", "floor", "room")
 NUMBERS = ("visit", "x", "y", "floor", "scans", "visits", "devices", "APs", "pending")
 
 
-class InOrder(click.Group):
+class CellCommands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """A point or a cell such as -3,4 is no option. A leading space tells click so, and is no part of any value."""
+        options = args.index("--") if "--" in args else len(args)
+        spaced = [f" {word}" if re.match(r"-\.?[0-9]", word) else word for word in args[:options]]
+        return super().resolve_command(ctx, spaced + args[options:])
 
-@click.group(cls=InOrder, invoke_without_command=True, subcommand_metavar="[COMMAND]")
+
+@click.group(cls=CellCommands, invoke_without_command=True, subcommand_metavar="[COMMAND]")
 @click.option("--place", type=LABEL, help="List only this place.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print the plan as CSV, to edit and load again.")
 @json_option
@@ -93,7 +101,7 @@ def visits(cell: str | None, removed: bool) -> None:
 
 def _list(place: str | None, *, as_csv: bool, as_json: bool) -> None:
     from wifiloc.positioning.site.coverage import coverage
-    from wifiloc.positioning.site.names import spelled_as
+    from wifiloc.positioning.site.names import find_place
     from wifiloc.positioning.site.store import HOW_TO_START, Store
 
     if as_csv and as_json:
@@ -101,9 +109,8 @@ def _list(place: str | None, *, as_csv: bool, as_json: bool) -> None:
     with Store.open(current_site()) as store:
         found = coverage(store)
     if place:
-        place = spelled_as(place, {one.cell.place for one in found})
-        if not (found := [one for one in found if one.cell.place == place]):
-            raise WifilocError(f"the site has no place {place}")
+        place = find_place((one.cell for one in found), place)
+        found = [one for one in found if one.cell.place == place]
     plan = [(cell.place or None, cell.name, cell.x, cell.y, cell.floor, cell.room) for cell, *_ in found]
     if as_csv:
         from wifiloc.scanners.formats.guard import write_table
@@ -133,6 +140,8 @@ def _list(place: str | None, *, as_csv: bool, as_json: bool) -> None:
         step = " `wifiloc survey --next` goes through the unsurveyed." if states["unsurveyed"] else ""
         sys.stdout.flush()
         say(f"{count(sum(one.scans for one in found), 'scan')} in {count(len(found), 'cell')}{lacking}.{step}")
+        if len({bool(one.cell.place) for one in found}) > 1:
+            say("One place has no name: `wifiloc cells rename-place NAME` gives it one.")
 
 
 def _show(header: Sequence[str], rows: Collection[Sequence[object]]) -> None:
@@ -145,5 +154,5 @@ def _when(moment: float | None) -> str | None:
     return None if moment is None else time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
 
 
-for _command in (list_, *plan.COMMANDS, visits, *edit.COMMANDS):
+for _command in (list_, *plan.COMMANDS, visits, *edit.COMMANDS, erase.erase):
     cells.add_command(_command)

@@ -10,7 +10,6 @@ import click
 
 from wifiloc.agent.cli.advice import first_few
 from wifiloc.agent.cli.asking import confirm, yes_option
-from wifiloc.agent.cli.cells.erase import erase
 from wifiloc.agent.cli.options import FLOOR, LABEL, POINT, complete_cell, current_settings, current_site
 from wifiloc.agent.cli.terminal import say
 from wifiloc.agent.cli.visiting import describe_cell, no_train_option, retrain
@@ -21,8 +20,6 @@ from wifiloc.positioning.errors import WifilocError
 if TYPE_CHECKING:
     from wifiloc.positioning.site.coverage import Visit
     from wifiloc.positioning.site.store import Store
-
-NEGATIVE_ARGUMENTS = {"ignore_unknown_options": True}  # so that -3,4 is a point and not an option
 
 place_option = click.option("--place", type=LABEL, help="The building, if several have such a cell.")
 
@@ -99,7 +96,7 @@ def rename_place(names: tuple[str, ...], yes: bool, no_train: bool) -> None:
         say(f"The cells of {title} are now in {name}.")
 
 
-@click.command(context_settings=NEGATIVE_ARGUMENTS)
+@click.command()
 @click.argument("cell", type=LABEL, shell_complete=complete_cell)
 @click.argument("at", type=POINT, required=False, metavar="[X,Y]")
 @click.option("--floor", type=FLOOR, metavar="N", help="Its floor.")
@@ -274,4 +271,4 @@ def _scans_in(store: Store, cells: Sequence[Cell]) -> int:
     return sum(one.scans + one.pending for one in coverage(store) if one.cell in chosen)
 
 
-COMMANDS = rename, rename_place, move, relabel, remove, restore, undo, erase
+COMMANDS = rename, rename_place, move, relabel, remove, restore, undo

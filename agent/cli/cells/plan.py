@@ -8,7 +8,7 @@ import click
 
 from wifiloc.agent.cli.advice import first_few
 from wifiloc.agent.cli.asking import confirm, yes_option
-from wifiloc.agent.cli.cells.edit import NEGATIVE_ARGUMENTS, changing
+from wifiloc.agent.cli.cells.edit import changing
 from wifiloc.agent.cli.options import FLOOR, LABEL, POINT, Number
 from wifiloc.agent.cli.terminal import say
 from wifiloc.agent.cli.visiting import describe_cell, no_train_option
@@ -22,7 +22,7 @@ FINEST_SPACING_M = 0.1
 NEXT_STEP = "`wifiloc survey --next` goes through them."
 
 
-@click.command(context_settings=NEGATIVE_ARGUMENTS)
+@click.command()
 @click.argument("corner", type=POINT, metavar="X,Y")
 @click.argument("opposite", type=POINT, metavar="X,Y")
 @click.option("--spacing", type=Number(FINEST_SPACING_M), default=3.0, show_default=True, metavar="M", help="Metres.")

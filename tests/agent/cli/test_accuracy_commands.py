@@ -174,3 +174,20 @@ def test_checks_at_a_mistyped_cell_do_not_retrain_by_themselves(surveyed, buildi
         assert "sounds just like" in result.stderr
     assert surveyed.model_path.read_bytes() == before
     assert run_json("check", "--learn")["retrained"]
+
+
+def test_a_test_trace_keeps_the_aps_that_the_settings_allow(wifiloc, building, write_trace, tmp_path, monkeypatch):
+    survey, test = list(building.survey(6, 4)), [building.scan(spot) for spot in building.grid(6)]
+    test = [
+        replace(scan, x=spot.x, y=spot.y, floor=spot.floor) for scan, spot in zip(test, building.grid(6), strict=True)
+    ]
+    monkeypatch.setenv("WIFILOC_ALLOW_NOMAP", "ours_nomap")
+    figures = []
+    for ssid in "ours", "ours_nomap":
+        for ap in (ap for scan in survey + test for ap in scan.aps):
+            ap.ssid = ssid
+        site = "--site", tmp_path / ssid
+        wifiloc(*site, "import", write_trace(survey))
+        done = wifiloc(*site, "evaluate", "--method", "knn", "--test", write_trace(test), "--json")
+        figures.append(json.loads(done.stdout)["results"][0]["mean_error"])
+    assert figures[0] == figures[1]

@@ -3,6 +3,8 @@ import shutil
 
 import pytest
 
+from wifiloc.positioning.scan import Scan
+from wifiloc.positioning.site.intake import add_scans
 from wifiloc.positioning.site.store import Store
 
 A = "02:00:00:00:01:00"
@@ -115,7 +117,7 @@ def test_a_merge_that_removes_every_scan_removes_the_model(wifiloc, site, write_
     wifiloc("train")
     other = shutil.copytree(site.folder, tmp_path / "other")
     wifiloc("--site", other, "cells", "remove", "a", "--yes")
-    assert "the model is removed" in wifiloc("import", other).stderr
+    assert "the model is removed" in wifiloc("import", other, "--yes").stderr
     assert not site.model_path.exists()
 
 
@@ -160,12 +162,12 @@ def test_an_iw_sweep_keeps_its_first_channels_and_stale_readings_are_counted(wif
     assert "with 4 APs" in wifiloc("train").stderr
 
 
-def test_undo_asks_before_it_reaches_past_an_import(wifiloc, write_trace, stored):
+def test_undo_asks_before_it_reaches_past_scans_that_it_cannot_take_back(wifiloc, write_trace, site):
     wifiloc("import", write_trace([scan(1, cell="a")]))
     wifiloc("cells", "rename", "a", "b", "--no-train")
-    wifiloc("import", write_trace([scan(2, cell="c")]))
+    with Store.open(site) as store:  # as 0.1.0 imported
+        add_scans(store, [Scan.from_dict(scan(2, cell="c"))])
     assert "cannot be taken back" in wifiloc("cells", "undo", input="", status=1).stderr
-    assert [one.cell for one in stored()] == ["b", "c"]
 
 
 def test_a_mislabelled_import_is_redone_after_removing_it(wifiloc, write_trace, stored):

@@ -1,7 +1,7 @@
 import pytest
 
 from wifiloc.positioning.scan import Reading, Scan
-from wifiloc.positioning.site import undo
+from wifiloc.positioning.site import floorplans, undo
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.intake import add_scans
 from wifiloc.positioning.site.merge import merge_site
@@ -24,6 +24,9 @@ class Device:
             "room": cell.room,
         }
         add_scans(self.store, [Scan(id=id_, visit=id_, visit_kind="pending" if pending else None, aps=aps, **fields)])
+
+    def add_plan(self, place, image):
+        floorplans.save_plan(self.store, floorplans.FloorPlan(place, None, floorplans.digest_of(image), 10, 10), image)
 
     def undo(self):
         undo.undo(self.store, undo.last_change(self.store))

@@ -37,16 +37,16 @@ def filled(laptop):
     return laptop
 
 
-def frame(store):
-    set_anchor(store, SECRET.place, Anchor(x=0, y=0, lat=51.234567, lon=8, bearing=0))
-    floorplans.add_plan(store, SECRET.place, None, b"picture!!", (10, 10))
+def frame(device):
+    set_anchor(device.store, SECRET.place, Anchor(x=0, y=0, lat=51.234567, lon=8, bearing=0))
+    device.add_plan(SECRET.place, b"picture!!")
 
 
 @pytest.mark.parametrize("what", ["cell", "place", "removed"])
 def test_what_is_erased_leaves_no_trace_and_never_returns(filled, pi, what):
     store = filled.store
     if what == "place":
-        frame(store)
+        frame(filled)
     pi.merge(filled)
     if what == "removed":
         editing.remove_cells(store, [SECRET])
@@ -70,7 +70,7 @@ def test_what_is_erased_leaves_no_trace_and_never_returns(filled, pi, what):
 
 
 def test_a_site_that_imports_an_erasure_loses_the_scans_but_can_undo_the_import(filled, pi):
-    frame(filled.store)
+    frame(filled)
     pi.merge(filled)
     erase(filled.store, plan_erasure(filled.store, place=SECRET.place))
     tally = pi.merge(filled)

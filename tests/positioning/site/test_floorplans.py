@@ -5,10 +5,14 @@ import pytest
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.geo import Anchor
+from wifiloc.positioning.scan import Reading, Scan
 from wifiloc.positioning.site import floorplans, undo
 from wifiloc.positioning.site.anchors import anchors_of, set_anchor
+from wifiloc.positioning.site.coverage import coverage, unfinished
 from wifiloc.positioning.site.editing import save_cells
 from wifiloc.positioning.site.floorplans import FloorPlan, Length, Pin
+from wifiloc.positioning.site.intake import add_scans
+from wifiloc.positioning.site.merge import merge_store
 from wifiloc.positioning.site.store import Store
 
 PLAN = FloorPlan("", None, "0" * 24, 800, 400)
@@ -87,8 +91,8 @@ def test_a_merge_copies_only_the_plans_that_are_missing(store):
     load(store, 1, b"mine", "office")
     with Store.in_memory() as other:
         for floor in (1, 2):
-            load(other, floor, b"theirs")
-        assert [floorplans.copy_missing_plans(store, other, "office") for _ in range(2)] == [1, 0]
+            load(other, floor, b"theirs", "office")
+        assert [merge_store(store, other).frames for _ in range(2)] == [1, 0]
     shown = {key: floorplans.picture(store, plan.picture) for key, plan in floorplans.plans(store).items()}
     assert shown == {("office", 1): b"mine", ("office", 2): b"theirs"}
 
@@ -115,3 +119,25 @@ def test_numbering_a_floor_takes_its_plan_along_but_replaces_none(store):
     floorplans.number_floor(store, "", 0)
     assert [cell.floor for cell in store.cells().values()] == [0, None]
     assert set(floorplans.plans(store)) == {("", 0), ("", 1)}
+
+
+def test_a_merge_spreads_a_new_scale_with_its_cells_and_earlier_edits_can_still_be_undone(store):
+    save_cells(store, [cell := Cell("", "a", 1, 2, 1)], "the plan")
+    load(store, 1, b"a")
+    with Store.in_memory() as other:
+        merge_store(other, store)
+        save_cells(store, [Cell("", "a", 3, 2, 1)], "the move")
+        floorplans.rescale(store, "", 2)
+        merge_store(other, store)
+        assert (other.cells(), floorplans.plans(other)) == (store.cells(), floorplans.plans(store))
+    take_back(store)
+    take_back(store)
+    assert list(store.cells().values()) == [cell]
+
+
+def test_imported_spots_do_not_turn_thin_under_a_new_scale(store):
+    add_scans(
+        store, [Scan(x=1.5, y=-2, floor=floor, aps=[Reading("ap", -50 - n)]) for n, floor in enumerate([None, -1])]
+    )
+    floorplans.rescale(store, "", 2)
+    assert ([one.state for one in coverage(store)], unfinished(store)) == (["surveyed"] * 2, [])

@@ -21,7 +21,7 @@ def test_a_merge_carries_everything_once(laptop, pi):
     pi.visit(A, "check", pending=True)
     editing.save_cells(pi.store, [B], "the plan")
     set_anchor(pi.store, "", anchor)
-    floorplans.add_plan(pi.store, "", None, b"picture", (10, 10))
+    pi.add_plan("", b"picture")
 
     first = laptop.merge(pi)
     assert (first.added, first.new_cells) == (2, 2)
@@ -131,7 +131,7 @@ def test_only_a_site_without_scans_takes_the_others_method_and_threshold(laptop,
 
 def test_a_removed_anchor_or_plan_does_not_come_back(laptop, pi):
     set_anchor(pi.store, "", Anchor(x=0, y=0, lat=50, lon=8, bearing=0))
-    floorplans.add_plan(pi.store, "", None, b"picture", (10, 10))
+    pi.add_plan("", b"picture")
     laptop.merge(pi)
     set_anchor(laptop.store, "", None)
     floorplans.remove_plan(laptop.store, "", None)
