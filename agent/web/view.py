@@ -28,7 +28,7 @@ class LastChange(Struct):
     what: str
     visit: str | None
     scans_since: bool
-    scans: int  # of its visit
+    scans: int  # that undoing it takes out
 
 
 class View(Struct):
@@ -62,7 +62,7 @@ def _last_change(store: Store) -> LastChange | None:
         change = undo.last_change(store)
     except WifilocError:
         return None
-    scans = sum(one.scans for one in visits(store) if one.id == change.visit) if change.visit else 0
+    scans = sum(one.scans for one in visits(store) if one.id == change.visit) if change.visit else change.imported
     return LastChange(change.id, change.what, change.visit, change.scans_since, scans)
 
 

@@ -160,6 +160,15 @@ def test_an_old_visit_is_undone_only_after_a_question(phone, server, start_web, 
     assert stored()["hall"].scans
 
 
+def test_an_import_is_undone_only_after_a_question(phone, server, wifiloc, write_trace, building):
+    wifiloc("import", write_trace(building.scan(Spot(3, 3)) for _ in range(5)), "--cell", "hall")
+    phone.open(server)
+    phone.press("Undo")
+    phone.says("#question", "removes its 5 scans")
+    phone("#yes").tap()
+    expect(phone("#room-list button")).to_have_count(0)
+
+
 def test_until_there_is_a_model_the_page_names_no_command(phone, server, device):
     phone.open(server)
     phone.page.evaluate(
