@@ -39,6 +39,7 @@ def locate(k: int | None, track: bool, as_json: bool, wanted: Wanted) -> None:
     if track and k:
         raise click.UsageError("-k cannot be combined with --track, which weighs past scans itself")
     model = Model.load((site := current_site()).model_path)
+    model.allow_nomap(current_settings().allow_nomap)
     if has_changed_since(site, model.summary):
         say("Warning: the survey has changed since the model was trained: run `wifiloc train`.")
     position = None

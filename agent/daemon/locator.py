@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Collection
 from pathlib import Path
 
 from wifiloc.positioning.errors import WifilocError
@@ -13,12 +14,12 @@ log = logging.getLogger(__name__)
 
 
 class Locator:
-    def __init__(self, path: Path, longest_pause: float) -> None:
+    def __init__(self, path: Path, longest_pause: float, allow_nomap: Collection[str] = ()) -> None:
         self.model: Model | None = None
         self.track: Track | None = None
         self.problem: str | None = None  # why there is no model
         self.refused: str | None = None  # why the file on disk is not the model in use
-        self._path, self._longest_pause = path, longest_pause
+        self._path, self._longest_pause, self._allow_nomap = path, longest_pause, allow_nomap
         self._seen: object = None
 
     def refresh(self) -> bool:
@@ -47,6 +48,7 @@ class Locator:
             self.model = self.track = self.refused = None
             self.problem = str(error)
             return True
+        model.allow_nomap(self._allow_nomap)
         self.model, self.track, self.problem, self.refused = model, model.track(self._longest_pause), None, None
         log.info("using the %s model %s, of %d cells", model.summary.method, model.summary.id, model.summary.cells)
         return True

@@ -39,7 +39,7 @@ class Daemon:
         self._supervisor = supervisor or Supervisor()
         self._clock = clock or Clock()
         self._started = self._clock.now()
-        self._locator = Locator(site.model_path, settings.longest_pause)
+        self._locator = Locator(site.model_path, settings.longest_pause, settings.allow_nomap)
         self.board = Board(self._clock)
         self.board.listeners.append(self._tell_supervisor)
         self._clients = Clients(hello, self.board, self._clock, self.status)

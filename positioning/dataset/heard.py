@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wifiloc.positioning.limits import WEAKEST_RSSI_DBM
-from wifiloc.positioning.scan import Reading, Scan, canonical_bssid, oldest_fresh_age
+from wifiloc.positioning.scan import OPT_OUT_SUFFIX, Reading, Scan, canonical_bssid, oldest_fresh_age
 
 UNKNOWN_FREQ = 0
 REMEMBERED_CHANNEL_SETS = 32  # a daemon uses two or three; other programs' scans can bring any number
@@ -41,6 +41,7 @@ class ApIndex:
         self.bssids = bssids
         self.freqs = freqs  # MHz, or UNKNOWN_FREQ
         self.numbers = {bssid: number for number, bssid in enumerate(bssids)}
+        self.allowed_nomap: Collection[str] = self.numbers  # BSSIDs and SSIDs that count though they end in `_nomap`
         self._scanned: dict[tuple[int, ...], NDArray[np.bool_] | None] = {}
 
     def __len__(self) -> int:
@@ -53,6 +54,8 @@ class ApIndex:
             age, rssi = reading.age or 0.0, reading.rssi
             # A caller's own Scan may hold NaN, or spell a BSSID another way.
             if age > oldest or not WEAKEST_RSSI_DBM <= rssi < 0.0:
+                continue
+            if (ssid := reading.ssid) and OPT_OUT_SUFFIX in ssid and self._opts_out(ssid, reading.bssid):
                 continue
             if (bssid := reading.bssid) in numbers or (bssid := canonical_bssid(bssid)) in numbers:
                 aps.append(numbers[bssid])
@@ -70,6 +73,10 @@ class ApIndex:
             scan.device,
             scan.lag() if scan.duration or any(ages) else 0.0,
         )
+
+    def _opts_out(self, ssid: str, bssid: str) -> bool:
+        allowed = self.allowed_nomap
+        return ssid.endswith(OPT_OUT_SUFFIX) and ssid not in allowed and canonical_bssid(bssid) not in allowed
 
     def scanned(self, channels: tuple[int, ...] | None) -> NDArray[np.bool_] | None:
         """Which APs a scan of these channels could have heard. Equal channels give the same array: do not change it."""

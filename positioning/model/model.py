@@ -43,6 +43,7 @@ class Catalogue(Struct):
     freqs: list[int]
     ap_worth: ApWorth
     arrays: list[str]  # a zip's own list of members has no checksum
+    allowed_nomap: list[str] | None = None  # the APs that were surveyed as `_nomap`; 0.1.0 did not note them
 
 
 class Model:
@@ -51,6 +52,8 @@ class Model:
         self.catalogue = catalogue
         self.cells = catalogue.cells
         self.aps = ApIndex(catalogue.bssids, np.array(catalogue.freqs, dtype=np.int32))
+        if catalogue.allowed_nomap is not None:
+            self.aps.allowed_nomap = set(catalogue.allowed_nomap)
         self._arrays = arrays
         self.surroundings = Surroundings(arrays[COMPANY_ARRAY], self.aps)
         self.method: Method[Any] | Pipeline
@@ -64,6 +67,10 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.summary, self.catalogue, self._arrays)  # a method may hold what pickle cannot
+
+    def allow_nomap(self, names: Iterable[str]) -> None:
+        """Use these SSIDs and BSSIDs even if they have taken `_nomap` since the survey."""
+        self.aps.allowed_nomap = {*self.aps.allowed_nomap, *names}
 
     def locate(self, scans: Scan | Iterable[Scan]) -> Position:
         """One position from one scan, or from several taken at one spot."""

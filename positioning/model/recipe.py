@@ -12,7 +12,7 @@ from msgspec import Struct
 from wifiloc.positioning import methods
 from wifiloc.positioning.cleaning import rule_class
 from wifiloc.positioning.errors import WifilocError
-from wifiloc.positioning.site.keys import RECIPE_SETTING
+from wifiloc.positioning.site.schema import RECIPE_SETTING
 
 if TYPE_CHECKING:
     from wifiloc.positioning.methods.base import Params

@@ -29,7 +29,7 @@ from wifiloc.positioning.model.summary import Summary
 from wifiloc.positioning.site.anchors import anchors_of
 from wifiloc.positioning.site.coverage import unsurveyed
 from wifiloc.positioning.site.folder import Site
-from wifiloc.positioning.site.keys import RECIPE_SETTING
+from wifiloc.positioning.site.schema import RECIPE_SETTING
 from wifiloc.positioning.site.store import Store
 
 __all__ = ["Recipe", "Trained", "fit_model", "fit_site", "train"]
@@ -80,6 +80,7 @@ def fit_model(
     arrays = {**fit.arrays, **{CLEANING_PREFIX + name: array for name, array in rule_arrays.items()}}
     arrays[COMPANY_ARRAY] = company_of(survey)
     catalogue = Catalogue(list(survey.cells), bssids, survey.aps.freqs.tolist(), ap_worth(survey), list(arrays))
+    catalogue.allowed_nomap = survey.allowed_nomap
     return Trained(Model(summary, catalogue, arrays), survey, held_out)
 
 

@@ -13,6 +13,7 @@ from msgspec.structs import astuple, replace
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.site import schema
+from wifiloc.positioning.site.ap_choices import IGNORED_SETTING, REPLACED_SETTING
 from wifiloc.positioning.site.cell_rows import facts_of, leave_removed_scans
 from wifiloc.positioning.site.corrections import CellFacts, digest
 from wifiloc.positioning.site.editing import rename_place
@@ -43,7 +44,7 @@ def merge_site(store: Store, other: Site, *, place: str | None = None, allow_nom
 
 def merge_store(store: Store, theirs: Store, what: str = "the import", allow_nomap: Collection[str] = ()) -> Tally:
     with undoable(store, what, is_import=True), store.editing():
-        if not store.counts().scans:  # a site in use keeps its own method
+        if not store.counts().scans:  # a site in use keeps its own method, and its choices of APs
             _copy_missing_settings(store, theirs)
         tally = _Merge(store, theirs, allow_nomap).run()
         tally.frames = merge_frames(store, theirs)
@@ -229,6 +230,6 @@ def _move_into(theirs: Store, place: str, source: Site, ours: Store) -> None:
 
 
 def _copy_missing_settings(store: Store, theirs: Store) -> None:
-    keys = schema.RECIPE_SETTING, schema.THRESHOLD_SETTING, schema.CHECKS_SETTING
-    rows = theirs.db.execute("SELECT key, value FROM settings WHERE key IN (?, ?, ?)", keys)
+    keys = schema.RECIPE_SETTING, schema.THRESHOLD_SETTING, schema.CHECKS_SETTING, IGNORED_SETTING, REPLACED_SETTING
+    rows = theirs.db.execute("SELECT key, value FROM settings WHERE key IN (?, ?, ?, ?, ?)", keys)
     store.db.executemany("INSERT OR IGNORE INTO settings VALUES (?, ?)", rows)

@@ -15,8 +15,8 @@ from wifiloc.positioning.model.summary import Summary
 from wifiloc.positioning.position import Position
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site.intake import add_scans, labelled
-from wifiloc.positioning.site.keys import CHECKS_SETTING, THRESHOLD_SETTING
 from wifiloc.positioning.site.queries import accept_pending, pending_visits
+from wifiloc.positioning.site.schema import CHECKS_SETTING, THRESHOLD_SETTING
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.site.undo import undoable
 

@@ -1,5 +1,7 @@
 import pytest
 
+from wifiloc.positioning.dataset.survey import Survey
+from wifiloc.positioning.model.training import fit_model
 from wifiloc.positioning.scan import Reading, Scan
 from wifiloc.positioning.site import editing
 from wifiloc.positioning.site.coverage import visits
@@ -55,3 +57,16 @@ def test_an_allowed_ap_keeps_its_readings_even_when_the_setting_is_forgotten(lap
     add_scans(laptop.store, [scan(10, "flat"), scan(20, "flat_nomap")], allow_nomap=["flat_nomap"])
     add_scans(laptop.store, [scan(30, "flat_nomap")])
     assert heard_at(laptop) == [10, 20]
+
+
+def test_a_model_stops_using_an_ap_as_soon_as_it_opts_out_but_not_one_that_was_allowed(building):
+    survey, heard = list(building.survey(6, 3)), building.scan(building.grid(6)[0])
+    own, neighbour = (ap.bssid for ap in heard.aps[:2])
+    for ap in (ap for one in survey for ap in one.aps if ap.bssid == own):
+        ap.ssid = "own_nomap"
+    model = fit_model(Survey.from_scans(survey, ["own_nomap"])).model
+    everything = model.locate(heard).aps
+    heard.aps[0].ssid, heard.aps[1].ssid = "own_nomap", "flat_nomap"
+    assert model.locate(heard).aps == model.track().update(heard).aps == everything - 1
+    model.allow_nomap([neighbour])
+    assert model.locate(heard).aps == everything
