@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from wifiloc.agent.report.shades import round_up
 from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.dataset.splits import takes_its_room
 from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.methods.base import HeldOut
 
@@ -58,8 +59,10 @@ def room_table(survey: Survey, held_out: HeldOut) -> RoomTable | None:
     rooms = sorted({name for name in names if name}, key=str.casefold)
     if not 2 <= len(rooms) <= MOST_ROOMS:
         return None
-    truths = [names[number] for number in survey.cell[held_out.rows].tolist()]
-    tried, pairs = Counter(truths), Counter(zip(truths, (names[number] for number in held_out.cell), strict=True))
+    true = survey.cell[held_out.rows]
+    fair = ~takes_its_room(survey)[true]  # a room that was held out whole could not have been the answer
+    truths, answers = ([names[number] for number in cells[fair].tolist()] for cells in (true, held_out.cell))
+    tried, pairs = Counter(truths), Counter(zip(truths, answers, strict=True))
     rows = [(room, [pairs[room, answer] / tried[room] for answer in rooms]) for room in rooms if tried[room]]
     return RoomTable(rooms, rows) if rows else None
 

@@ -49,7 +49,7 @@ class Trial:
 
 def truth_of(survey: Survey, row: int) -> Cell:
     """A scan's cell, with the coordinates of the scan itself."""
-    cell, (x, y) = survey.cells[survey.cell[row]], survey.xy[row].tolist()
+    cell, (x, y) = survey.cells[int(survey.cell[row])], survey.xy[row].tolist()
     return cell if cell.x is None else replace(cell, x=x, y=y)
 
 

@@ -4,6 +4,7 @@ import re
 
 from msgspec.structs import replace
 
+from wifiloc.agent.report.accuracy import room_table
 from wifiloc.agent.report.findings import study
 from wifiloc.agent.report.render import render
 from wifiloc.positioning.site.intake import add_scans
@@ -21,6 +22,7 @@ def test_a_room_left_with_one_cell_is_marked_and_not_painted_best(site, building
     findings = study(site)
     (lone,) = [cell for cell in findings.survey.cells if cell.room == "store"]
     assert findings.cell_errors.get(lone, 1) >= 1
+    assert "store" not in dict(room_table(findings.survey, findings.held_out).rows)
     assert lone.name in [mark.cell for mark in findings.trained.model.summary.marks]
 
 
