@@ -25,7 +25,7 @@ RADIO_PATIENCE_S = 20.0  # a daemon gets over an aborted scan within this; a lon
 SILENCE_S = SCAN_DEADLINE_S + 5  # a daemon that says nothing for longer is frozen
 
 
-class Wanted(NamedTuple):
+class SourceFlags(NamedTuple):
     """What the user's flags asked for."""
 
     scanner: str | None = None
@@ -69,7 +69,7 @@ class Source(NamedTuple):
 
 
 @contextmanager
-def open_source(settings: Settings, wanted: Wanted, notify: Callable[[str], None]) -> Iterator[Source]:
+def open_source(settings: Settings, wanted: SourceFlags, notify: Callable[[str], None]) -> Iterator[Source]:
     """A running daemon, unless the flags name a source. `notify` gets what the user should know meanwhile."""
     if wanted.replay:
         from wifiloc.scanners.formats import ReadOptions, ScanFile

@@ -11,7 +11,7 @@ from wifiloc.agent.cli.options import LABEL, Number, complete_cell, current_sett
 from wifiloc.agent.cli.sources import scans_from, source_options
 from wifiloc.agent.cli.terminal import progress, say, show, show_json, show_table
 from wifiloc.agent.cli.train import train_and_tell
-from wifiloc.agent.sources import Wanted
+from wifiloc.agent.sources import SourceFlags
 from wifiloc.agent.text import count, describe, span
 from wifiloc.positioning import limits
 from wifiloc.positioning.site.folder import Site
@@ -48,7 +48,7 @@ def check(
     learn: bool,
     threshold: float | None,
     as_json: bool,
-    wanted: Wanted,
+    wanted: SourceFlags,
 ) -> None:
     """Say whether the answer is right at a known cell.
 

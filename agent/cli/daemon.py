@@ -4,7 +4,7 @@ import click
 
 from wifiloc.agent.cli.options import Number, current_settings
 from wifiloc.agent.cli.sources import source_options
-from wifiloc.agent.sources import Wanted
+from wifiloc.agent.sources import SourceFlags
 from wifiloc.positioning.limits import MAX_PAUSE_S
 
 PAUSE = Number(0, MAX_PAUSE_S)
@@ -16,7 +16,7 @@ PAUSE = Number(0, MAX_PAUSE_S)
 @click.option("--speed", type=Number(0, min_open=True), default=1.0, metavar="N", help="Replay N times as fast.")
 @click.option("--loop", is_flag=True, help="Replay again and again.")
 @source_options
-def daemon(interval: float | None, max_interval: float | None, speed: float, loop: bool, wanted: Wanted) -> None:
+def daemon(interval: float | None, max_interval: float | None, speed: float, loop: bool, wanted: SourceFlags) -> None:
     """Serve positions on a Unix socket.
 
     \b

@@ -9,7 +9,7 @@ import click
 from wifiloc.agent.cli.options import current_settings, current_site, json_option
 from wifiloc.agent.cli.sources import scans_from, source_options
 from wifiloc.agent.cli.terminal import say, show_position
-from wifiloc.agent.sources import Wanted
+from wifiloc.agent.sources import SourceFlags
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.position import Position
 
@@ -22,7 +22,7 @@ UNKNOWN_EXIT = 3  # 1 is a failure, and 2 a wrong command line
 @click.option("--track", is_flag=True, help="A position for each scan, through the daemon's tracker.")
 @json_option
 @source_options
-def locate(k: int | None, track: bool, as_json: bool, wanted: Wanted) -> None:
+def locate(k: int | None, track: bool, as_json: bool, wanted: SourceFlags) -> None:
     """Say where this device is.
 
     With --replay, it gives one independent position for each K scans of the file. Piped, it prints just the room or

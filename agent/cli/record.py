@@ -11,7 +11,7 @@ import click
 from wifiloc.agent.cli.options import current_settings
 from wifiloc.agent.cli.sources import scans_from, source_options
 from wifiloc.agent.cli.terminal import progress, say
-from wifiloc.agent.sources import Wanted
+from wifiloc.agent.sources import SourceFlags
 from wifiloc.agent.text import count
 from wifiloc.positioning.errors import WifilocError
 
@@ -20,7 +20,7 @@ from wifiloc.positioning.errors import WifilocError
 @click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
 @click.option("--scans", type=click.IntRange(1, 10**9), help="Stop after this many.  [default: at Ctrl-C]")
 @source_options
-def record(file: Path, scans: int | None, wanted: Wanted) -> None:
+def record(file: Path, scans: int | None, wanted: SourceFlags) -> None:
     """Save scans as a trace, for --replay or import.
 
     FILE must be new; a name that ends in .gz or .xz is compressed, and - is stdout.

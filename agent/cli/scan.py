@@ -5,14 +5,14 @@ import click
 from wifiloc.agent.cli.options import json_option
 from wifiloc.agent.cli.sources import scans_from, source_options
 from wifiloc.agent.cli.terminal import progress, say, show_json, show_table
-from wifiloc.agent.sources import Wanted
+from wifiloc.agent.sources import SourceFlags
 from wifiloc.positioning.errors import WifilocError
 
 
 @click.command()
 @json_option
 @source_options
-def scan(as_json: bool, wanted: Wanted) -> None:
+def scan(as_json: bool, wanted: SourceFlags) -> None:
     """Show the access points heard now.
 
     \b

@@ -12,7 +12,7 @@ import click
 
 from wifiloc.agent.cli.options import current_settings, flag_given
 from wifiloc.agent.cli.terminal import say
-from wifiloc.agent.sources import Source, Wanted, open_source
+from wifiloc.agent.sources import Source, SourceFlags, open_source
 
 quality_scale_option = click.option(
     "--quality-scale",
@@ -36,7 +36,7 @@ def source_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def gathered(**params: Any) -> None:
-        wanted = Wanted(
+        wanted = SourceFlags(
             **{key: params.pop(key) for key in ("scanner", "interface", "active", "replay", "quality_scale")}
         )
         if wanted.replay and (wanted.interface or wanted.scanner not in (None, "replay")):
@@ -50,7 +50,7 @@ def source_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @contextmanager
-def scans_from(wanted: Wanted, *, to_keep: bool = False) -> Iterator[Source]:
+def scans_from(wanted: SourceFlags, *, to_keep: bool = False) -> Iterator[Source]:
     """Scans that are `to_keep` in the survey must not come from a made-up source by accident."""
     settings = current_settings()
     with open_source(settings, wanted, say) as source:

@@ -8,7 +8,7 @@ import click
 from wifiloc.agent.cli.options import Number, current_settings, flag_given
 from wifiloc.agent.cli.sources import source_options
 from wifiloc.agent.cli.terminal import say, show
-from wifiloc.agent.sources import Wanted
+from wifiloc.agent.sources import SourceFlags
 
 BLACK_ON_WHITE = "\x1b[97;40m{}\x1b[0m"  # whatever the terminal's theme: the code's light squares are the drawn ones
 
@@ -19,7 +19,7 @@ BLACK_ON_WHITE = "\x1b[97;40m{}\x1b[0m"  # whatever the terminal's theme: the co
 @click.option("--speed", type=Number(0, min_open=True), default=1.0, metavar="N", help="Replay N times as fast.")
 @click.option("--fleet", is_flag=True, help="Show every device on the MQTT broker instead. It changes nothing.")
 @source_options
-def web(host: str, port: int | None, speed: float, fleet: bool, wanted: Wanted) -> None:
+def web(host: str, port: int | None, speed: float, fleet: bool, wanted: SourceFlags) -> None:
     """Survey by tapping a floor plan, and watch the position live.
 
     It prints the page's address. That holds a token, which is new at each run: whoever has it can see the position

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from wifiloc.agent.doctor import outputs, permissions, radio, service, site
-from wifiloc.agent.doctor.base import Finding, Patient, failure
+from wifiloc.agent.doctor.base import Finding, Installation, failure
 from wifiloc.agent.settings import Settings
 from wifiloc.positioning.errors import WifilocError
 
-CHECKS: tuple[tuple[str, Callable[[Patient], Iterator[Finding]]], ...] = (
+CHECKS: tuple[tuple[str, Callable[[Installation], Iterator[Finding]]], ...] = (
     ("radio", radio.check),
     ("permissions", permissions.check_group),
     ("permissions", permissions.check_files),
@@ -24,10 +24,10 @@ CHECKS: tuple[tuple[str, Callable[[Patient], Iterator[Finding]]], ...] = (
 
 def examine(settings: Settings) -> list[Finding]:
     """A check that cannot be made is a finding too, and the others go on."""
-    patient, findings = Patient(settings), []
+    installation, findings = Installation(settings), []
     for subject, check in CHECKS:
         try:
-            found = list(check(patient))
+            found = list(check(installation))
         except (WifilocError, OSError) as error:
             found = [failure(str(error))]
         for finding in found:

@@ -36,8 +36,8 @@ def failure(text: str, fix: str | None = None) -> Finding:
     return Finding("FAIL", text, fix)
 
 
-class Patient:
-    """What several checks need, each looked up once."""
+class Installation:
+    """The settings, site, service and daemon under examination. Each is looked up once."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings

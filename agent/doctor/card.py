@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 
 from wifiloc.agent import __version__
-from wifiloc.agent.doctor.base import Finding, Patient, failure, note, ok
+from wifiloc.agent.doctor.base import Finding, Installation, failure, note, ok
 from wifiloc.agent.doctor.radio import DEAF_FIX, daemon_on_this_radio, describe_daemons, look
 from wifiloc.agent.settings import Settings
-from wifiloc.agent.sources import Wanted, open_source
+from wifiloc.agent.sources import SourceFlags, open_source
 from wifiloc.agent.text import count
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.scan import Reading, Scan
@@ -50,12 +50,12 @@ def examine_card(settings: Settings, on_sweep: Callable[[], object]) -> list[Fin
 
 def _test(settings: Settings, on_sweep: Callable[[], object]) -> Iterator[Finding]:
     """Through the daemon if it has this radio, since it has the privilege and would compete for the radio."""
-    if daemon := daemon_on_this_radio(Patient(settings)):
+    if daemon := daemon_on_this_radio(Installation(settings)):
         hello, status = daemon
-        wanted, listens = Wanted(), status.notice is not None
+        wanted, listens = SourceFlags(), status.notice is not None
         yield from (_about("driver", finding) for finding in describe_daemons(settings, hello, status))
     else:
-        wanted = Wanted(settings.scanner or DEFAULT, settings.interface)
+        wanted = SourceFlags(settings.scanner or DEFAULT, settings.interface)
         scanner = wanted.new_scanner(settings)
         yield from (_about("driver", finding) for finding in asyncio.run(look(scanner)))
         listens = scanner.paced and scanner.live

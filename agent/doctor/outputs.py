@@ -4,30 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from wifiloc.agent.doctor.base import Finding, Patient, failure, note, ok
+from wifiloc.agent.doctor.base import Finding, Installation, failure, note, ok
 
 
-def check_broker(patient: Patient) -> Iterator[Finding]:
-    if (settings := patient.settings.mqtt) is None:
+def check_broker(installation: Installation) -> Iterator[Finding]:
+    if (settings := installation.settings.mqtt) is None:
         return
     from wifiloc.agent.outputs import login, mqtt
 
-    if login.needs_surveyed_place(settings) and not _in_surveyed_place(patient):
+    if login.needs_surveyed_place(settings) and not _in_surveyed_place(installation):
         yield note("not checked: without TLS, the login is sent only while the daemon has a fix")
     else:
-        yield ok(mqtt.check_broker(settings, patient.settings.device))
+        yield ok(mqtt.check_broker(settings, installation.settings.device))
 
 
-def _in_surveyed_place(patient: Patient) -> bool:
-    if not isinstance(patient.daemon, tuple):
+def _in_surveyed_place(installation: Installation) -> bool:
+    if not isinstance(installation.daemon, tuple):
         return False
-    hello, status = patient.daemon
+    hello, status = installation.daemon
     return hello.live and status.position is not None and status.position.state == "fix"
 
 
-def check_running(patient: Patient) -> Iterator[Finding]:
+def check_running(installation: Installation) -> Iterator[Finding]:
     """The daemon's own report matters too: it has the service's password, and runs in its sandbox."""
-    if isinstance(patient.daemon, tuple):
-        _, status = patient.daemon
+    if isinstance(installation.daemon, tuple):
+        _, status = installation.daemon
         for name, state in status.outputs.items():
             yield (failure if name in status.failing_outputs else ok)(f"{name}: {state}")

@@ -10,11 +10,11 @@ import stat
 from collections.abc import Iterator
 
 from wifiloc.agent import paths
-from wifiloc.agent.doctor.base import Finding, Patient, failure, ok
+from wifiloc.agent.doctor.base import Finding, Installation, failure, ok
 from wifiloc.agent.service import system
 
 
-def check_group(patient: Patient) -> Iterator[Finding]:
+def check_group(installation: Installation) -> Iterator[Finding]:
     if not paths.service_installed() or os.geteuid() == 0:
         return
     try:
@@ -36,12 +36,12 @@ def check_group(patient: Patient) -> Iterator[Finding]:
         )
 
 
-def check_files(patient: Patient) -> Iterator[Finding]:
-    folder = patient.site.folder
+def check_files(installation: Installation) -> Iterator[Finding]:
+    folder = installation.site.folder
     if not folder.is_dir():
         return
     shared, quoted = folder == paths.SERVICE_SITE, shlex.quote(str(folder))
-    if shared and any(finding.verdict == "FAIL" for finding in check_group(patient)):
+    if shared and any(finding.verdict == "FAIL" for finding in check_group(installation)):
         return  # the cause is known
     repair = (
         f"run `sudo chgrp -R {paths.GROUP} {quoted} && sudo chmod -R g+rwX,o= {quoted} && sudo chmod g+s {quoted}`"
@@ -51,7 +51,7 @@ def check_files(patient: Patient) -> Iterator[Finding]:
     if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
         yield failure(f"you cannot change {folder}", repair)
         return
-    files = [path for path in (patient.site.survey_path, patient.site.model_path) if path.exists()]
+    files = [path for path in (installation.site.survey_path, installation.site.model_path) if path.exists()]
     mode = folder.stat().st_mode
     if closed := [path for path in files if not os.access(path, os.R_OK | os.W_OK)]:
         yield failure(f"you cannot change {closed[0]}", repair)

@@ -5,44 +5,44 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Iterator
 
-from wifiloc.agent.doctor.base import Finding, Patient, failure, note, ok
+from wifiloc.agent.doctor.base import Finding, Installation, failure, note, ok
 from wifiloc.agent.protocol import Hello, Status
 from wifiloc.agent.settings import Settings
-from wifiloc.agent.sources import Wanted
+from wifiloc.agent.sources import SourceFlags
 from wifiloc.agent.text import count
 from wifiloc.scanners import DEFAULT, RadioUnavailable, Scanner, ieee80211
 
 DEAF_FIX = "check the antenna, and the country in `iw reg get`"
 
 
-def check(patient: Patient) -> Iterator[Finding]:
+def check(installation: Installation) -> Iterator[Finding]:
     """The daemon knows best, since it may have privileges that this user lacks. With none, try the radio."""
     try:
-        if isinstance(patient.daemon, tuple) and (status := patient.daemon[1]).radio_fault:
+        if isinstance(installation.daemon, tuple) and (status := installation.daemon[1]).radio_fault:
             yield failure(f"the daemon has no radio: {status.radio_fault}", status.radio_fix)
-        elif daemon := daemon_on_this_radio(patient):
+        elif daemon := daemon_on_this_radio(installation):
             hello, status = daemon
-            yield from describe_daemons(patient.settings, hello, status)
+            yield from describe_daemons(installation.settings, hello, status)
             if status.notice:
                 yield note(status.notice)
         else:
-            yield from asyncio.run(_try(Wanted().new_scanner(patient.settings)))
+            yield from asyncio.run(_try(SourceFlags().new_scanner(installation.settings)))
     except RadioUnavailable as error:
         yield failure(error.reason, error.fix)
 
 
-def daemon_on_this_radio(patient: Patient) -> tuple[Hello, Status] | None:
-    if not isinstance(patient.daemon, tuple):
+def daemon_on_this_radio(installation: Installation) -> tuple[Hello, Status] | None:
+    if not isinstance(installation.daemon, tuple):
         return None
-    settings, (hello, status) = patient.settings, patient.daemon
+    settings, (hello, status) = installation.settings, installation.daemon
     same = settings.scanner in (None, hello.scanner) and settings.interface in (None, status.interface)
-    return patient.daemon if hello.live and same else None
+    return installation.daemon if hello.live and same else None
 
 
 def describe_daemons(settings: Settings, hello: Hello, status: Status) -> list[Finding]:
     """Without a model the daemon does not scan, and so would not know of a fault. But only nl80211 can be shared."""
     if hello.scanner == DEFAULT:
-        return asyncio.run(look(Wanted(DEFAULT, status.interface).new_scanner(settings)))
+        return asyncio.run(look(SourceFlags(DEFAULT, status.interface).new_scanner(settings)))
     return [ok(f"the daemon uses {hello.scanner}" + (f" on {status.interface}" if status.interface else ""))]
 
 

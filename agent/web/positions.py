@@ -16,14 +16,14 @@ from wifiloc.agent.client.connection import Interrupted, NoAnswer, NoDaemon
 from wifiloc.agent.daemon.main import Daemon
 from wifiloc.agent.protocol import Hello, Request, Sweep
 from wifiloc.agent.settings import Settings
-from wifiloc.agent.sources import Wanted
+from wifiloc.agent.sources import SourceFlags
 from wifiloc.agent.web.state import Live
 from wifiloc.positioning.position import Position
 from wifiloc.positioning.scan import Scan
 from wifiloc.scanners.base import SCAN_DEADLINE_S, RadioUnavailable, Scanner, ScannerOptions
 
 
-async def running_daemon(settings: Settings, wanted: Wanted) -> Hello | None:
+async def running_daemon(settings: Settings, wanted: SourceFlags) -> Hello | None:
     """Its greeting, unless the flags name another source."""
     if wanted.names_a_source:
         return None

@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack, suppress
 from functools import partial
 
 from wifiloc.agent.settings import Settings
-from wifiloc.agent.sources import Wanted
+from wifiloc.agent.sources import SourceFlags
 from wifiloc.agent.web import access, positions
 from wifiloc.agent.web.routes import Routes
 from wifiloc.agent.web.state import Live
@@ -23,7 +23,7 @@ from wifiloc.positioning.site.store import Store
 
 async def serve(
     settings: Settings,
-    wanted: Wanted,
+    wanted: SourceFlags,
     listener: socket.socket,
     host: str,
     *,

@@ -11,7 +11,7 @@ from queue import SimpleQueue
 from msgspec.structs import replace
 
 from wifiloc.agent.settings import Settings
-from wifiloc.agent.sources import Source, Wanted, open_source
+from wifiloc.agent.sources import Source, SourceFlags, open_source
 from wifiloc.agent.surveying.visit import Step, cell_in_place, set_aside, survey_cell
 from wifiloc.agent.web.state import Live, VisitProgress
 from wifiloc.agent.web.training import Trainer
@@ -146,7 +146,7 @@ class _Sweeps:
 
     def _read(self, settings: Settings, notify: Callable[[str], None]) -> None:
         try:
-            with open_source(settings, Wanted(), notify) as source:
+            with open_source(settings, SourceFlags(), notify) as source:
                 self._queue.put(source)
                 for scan in source.scans:
                     if self.ended:

@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from wifiloc.agent.settings import load_settings
-from wifiloc.agent.sources import Wanted, open_source
+from wifiloc.agent.sources import SourceFlags, open_source
 from wifiloc.agent.surveying.visit import survey_cell
 from wifiloc.agent.surveying.walk import Walk, ended_at
 from wifiloc.positioning.cell import Cell
@@ -152,6 +152,6 @@ def test_a_command_says_that_it_waits_when_only_partial_scans_come(monkeypatch):
     monkeypatch.setattr("wifiloc.agent.sources.SCAN_DEADLINE_S", -1)
     monkeypatch.setattr("wifiloc.scanners.open_scanner", lambda name, options: Partial(options))
     said = []
-    with open_source(load_settings(), Wanted(scanner="partial"), said.append) as source:
+    with open_source(load_settings(), SourceFlags(scanner="partial"), said.append) as source:
         assert next(source.scans).channels == (2412, 2437)
     assert ["Still waiting" in line for line in said] == [True]

@@ -10,7 +10,7 @@ from wifiloc.agent.cli.options import FLOOR, LABEL, POINT, complete_cell, curren
 from wifiloc.agent.cli.sources import scans_from, source_options
 from wifiloc.agent.cli.terminal import say
 from wifiloc.agent.cli.visiting import no_train_option, retrain, same_place_option, visit_cell
-from wifiloc.agent.sources import Wanted
+from wifiloc.agent.sources import SourceFlags
 from wifiloc.positioning.site.folder import Site
 
 MAX_SCANS = 100_000  # days at one spot
@@ -39,7 +39,7 @@ def survey(
     scans: int | None,
     same_place: bool,
     no_train: bool,
-    wanted: Wanted,
+    wanted: SourceFlags,
     **facts: Any,
 ) -> None:
     """Collect scans where you stand, then retrain.
@@ -74,7 +74,7 @@ def survey(
     retrain(Site(current_settings().site), no_train=no_train)
 
 
-def _survey_one(name: str, facts: dict[str, Any], scans: int | None, wanted: Wanted, *, same_place: bool) -> None:
+def _survey_one(name: str, facts: dict[str, Any], scans: int | None, wanted: SourceFlags, *, same_place: bool) -> None:
     from wifiloc.positioning.site.names import cell_to_survey
     from wifiloc.positioning.site.store import Store
     from wifiloc.positioning.surveying.route import instruction

@@ -10,7 +10,7 @@ from wifiloc.agent.cli.options import current_settings
 from wifiloc.agent.cli.sources import scans_from
 from wifiloc.agent.cli.terminal import say
 from wifiloc.agent.cli.visiting import describe_cell, visit_cell
-from wifiloc.agent.sources import Wanted
+from wifiloc.agent.sources import SourceFlags
 from wifiloc.agent.text import count, span
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import NoSurvey, WifilocError
@@ -26,7 +26,7 @@ KEYS = "At each cell, Enter starts scanning. Type s first to skip it, b to go ba
 
 
 def survey_next(
-    place: str | None, floor: int | None, room: str | None, scans: int | None, wanted: Wanted, *, same_place: bool
+    place: str | None, floor: int | None, room: str | None, scans: int | None, wanted: SourceFlags, *, same_place: bool
 ) -> bool:
     """Returns whether any cell was surveyed."""
     settings = current_settings()

@@ -11,7 +11,7 @@ from wifiloc.agent.cli.options import current_settings
 from wifiloc.agent.cli.sources import scans_from
 from wifiloc.agent.cli.terminal import progress, say
 from wifiloc.agent.cli.visiting import describe_cell
-from wifiloc.agent.sources import Wanted
+from wifiloc.agent.sources import SourceFlags
 from wifiloc.agent.surveying.walk import METRES_A_SWEEP, Walk, ended_at
 from wifiloc.agent.text import count, span
 from wifiloc.positioning.cell import Cell
@@ -25,7 +25,7 @@ from wifiloc.positioning.surveying.route import USUAL_SWEEP_S, WALKING_M_S
 NEEDS_ENTER = "--walk needs Enter as you set off and on arrival, but its input has ended"
 
 
-def survey_walk(names: tuple[str, str], place: str | None, wanted: Wanted) -> None:
+def survey_walk(names: tuple[str, str], place: str | None, wanted: SourceFlags) -> None:
     settings = current_settings()
     with Store.open(Site(settings.site)) as store:
         cells, sweep_s = store.cells().values(), sweep_time(store, settings.device) or USUAL_SWEEP_S
@@ -54,7 +54,7 @@ def survey_walk(names: tuple[str, str], place: str | None, wanted: Wanted) -> No
         say(f"That is one every {walk.metres / added:.0f} m: a slower walk makes a sharper map.")
 
 
-def _walked(walk: Walk, end: Cell, wanted: Wanted) -> tuple[float, float]:
+def _walked(walk: Walk, end: Cell, wanted: SourceFlags) -> tuple[float, float]:
     """When the user left and arrived."""
     left = time.monotonic()
     arrival: list[float | None] = []
@@ -88,7 +88,7 @@ def _walked(walk: Walk, end: Cell, wanted: Wanted) -> tuple[float, float]:
     return left, arrival[0]
 
 
-def _replayed(walk: Walk, wanted: Wanted) -> tuple[float, float]:
+def _replayed(walk: Walk, wanted: SourceFlags) -> tuple[float, float]:
     """A recording is taken to be the whole walk, from the start of its first scan to the end of its last."""
     with scans_from(wanted) as source:
         scans = list(source.scans)
