@@ -18,7 +18,8 @@ MAY_IMPORT = {
 }
 
 
-LAYERS = ["site", "dataset", "methods", "cleaning", "model", "evaluation", "surveying"]  # after the loose files
+# After the loose files.
+LAYERS = ["site", "dataset", "methods", "cleaning", "model", "evaluation", "surveying", "estimators"]
 
 
 @functools.cache

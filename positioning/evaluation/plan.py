@@ -10,7 +10,7 @@ from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.dataset.trials import Trial, held_out_trials, trace_trial
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.evaluation.studies import STUDIES, Variant
-from wifiloc.positioning.methods import METHODS
+from wifiloc.positioning.methods import method_names
 from wifiloc.positioning.model.recipe import Recipe
 
 ENOUGH_CELLS = 300  # further folds would cost a fit of every method each, and change little
@@ -47,7 +47,7 @@ def plan_variants(
     study: str | None = None,
 ) -> list[Variant]:
     """The site's `own` method keeps its settings. A parameter goes to the methods that have it."""
-    names = dict.fromkeys(methods or ([STUDIES[study].method or own.method] if study else METHODS))
+    names = dict.fromkeys(methods or ([STUDIES[study].method or own.method] if study else method_names()))
     cleaning = cleaning or ("log-normal" if study == "filter" else None)
     recipes = [(own if name == own.method else Recipe(name)).changed(None, cleaning, {}) for name in names]
     params = params or {}

@@ -34,17 +34,18 @@ def method_names() -> list[str]:
 
 
 def method_class(name: str) -> type[Method[Any]]:
-    method: type[Method[Any]]
+    found: Any
     if name in METHODS:
         module, attribute = METHODS[name].split(":")
-        method = getattr(import_module(f"{__name__}.{module}"), attribute)
+        found = getattr(import_module(f"{__name__}.{module}"), attribute)
     elif plugin := _plugins().get(name):
         try:
-            method = plugin.load()
+            found = plugin.load()
         except (ImportError, AttributeError) as error:
             raise WifilocError(f"the method {name!r} cannot be loaded from {plugin.value}: {error}") from error
     else:
         raise WifilocError(f"there is no method {name!r}; choose from {', '.join(method_names())}")
+    method: type[Method[Any]] = found
     return method
 
 

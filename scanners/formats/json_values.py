@@ -73,7 +73,7 @@ def _values_in_document(file: InputFile, lines: Iterable[str], unpack_arrays: bo
         raise BadInput(TOO_LARGE)
     at, number = 0, first_line
     for value in values:
-        is_array = unpack_arrays and memoryview(value)[:1] == b"["
+        is_array = unpack_arrays and memoryview(value)[0] == ord("[")
         for item in msgspec.json.decode(value, type=list[msgspec.Raw]) if is_array else [value]:
             start = document.index(item, at)
             file.line = number = number + document.count(b"\n", at, start)

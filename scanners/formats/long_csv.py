@@ -82,7 +82,7 @@ class _Group:
             self.labels["duration"] = self.labels.get("duration") or round(time - min(self.times), 3)
             for ap, own in zip(self.aps, self.times, strict=True):
                 ap.age = round(time - own, 3) if ap.age is None else ap.age
-        whole = heard == len(self.aps) or self.numbered or self.times
+        whole = heard == len(self.aps) or self.numbered or bool(self.times)
         whole = whole or (has_seconds and len({(ap.bssid, ap.rssi) for ap in self.aps}) < SEVERAL_SCANS * heard)
         for aps in [self.aps] if whole else _rounds(self.aps):
             if len(aps) > limits.MAX_APS_PER_SCAN:

@@ -165,7 +165,7 @@ class Table:
     def _split(self, text: str, lead: int) -> tuple[list[str], list[Sequence[str]]]:
         """The lines, and their fields from `lead` on. Raises ValueError unless each line is a plain row."""
         lines, pieces = text.split("\n"), len(self.header) - lead
-        if lines.pop() or self._units or self._header_line in text:
+        if lines.pop() or not lines or self._units or self._header_line in text:
             raise ValueError
         fields = list(chain.from_iterable(map(str.rsplit, lines, repeat(self._delimiter), repeat(pieces - 1))))
         columns: list[Sequence[str]] = [
