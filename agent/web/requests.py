@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Annotated
 
 from msgspec import Meta, Struct
-from msgspec.structs import replace
 
 from wifiloc.agent.web.pictures import Picture
 from wifiloc.positioning.cell import Cell
@@ -74,22 +73,15 @@ class EditCell(OnCell):
 
     def apply(self, store: Store) -> Cell:
         old, name = super().apply(store), _name(self.name)
-        others = [cell for cell in store.cells().values() if cell.place == old.place and cell != old]
-        new = Cell(old.place, name, *(self.at or (None, None)), self.floor, clean_label(self.room) or None)
-        if namesake := name != old.name and match_cell(others, name):
+        others = [cell for cell in store.cells().values() if cell != old]
+        if namesake := name != old.name and match_cell(others, name, old.place):
             if not self.join:
                 raise WifilocError(f"there is already a cell {namesake.label}: choose another name")
             editing.rename_cell(store, old, namesake)
             return namesake
-        mates = [cell for cell in others if self.whole_room and (cell.floor, cell.room) == (old.floor, old.room)]
-        what = f"the change to cell {old.label}" if name == old.name else f"the renaming of cell {old.label} to {name}"
-        with undo.undoable(store, what):
-            editing.save_cells(
-                store, [replace(new, name=old.name), *(replace(one, room=new.room) for one in mates)], what
-            )
-            if name != old.name:
-                editing.rename_cell(store, replace(new, name=old.name), new)
-        return new
+        x, y = self.at or (None, None)
+        new = Cell(old.place, name, x, y, self.floor, clean_label(self.room) or None)
+        return editing.correct_cell(store, old, new, whole_room=self.whole_room)
 
 
 class RemoveCell(OnCell):
@@ -174,7 +166,8 @@ class PlacePlan(OnPicture):
         return plan.pinned(one, other, mirrored)
 
     def save(self, store: Store, upload: Picture | None) -> None:
-        floorplans.save_plan(store, self.placed(store, upload), upload and upload.webp, move_cells=self.move_cells)
+        image = upload.webp if upload else None
+        floorplans.save_plan(store, self.placed(store, upload), image, move_cells=self.move_cells)
 
 
 def _name(typed: str) -> str:

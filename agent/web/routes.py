@@ -133,7 +133,8 @@ class Routes(Page):
 
     async def _save_plan(self, request: web.Request) -> web.StreamResponse:
         ask = await _read(request, requests.PlacePlan)
-        return _json(await self._edit(partial(ask.save, upload=self._uploads.pictures.get(ask.picture))))
+        await self._edit(partial(ask.save, upload=self._uploads.pictures.get(ask.picture)))
+        return _json(None)
 
     async def _apply(self, kind: type[requests.Request], request: web.Request) -> web.StreamResponse:
         return _json(await self._edit((await _read(request, kind)).apply))

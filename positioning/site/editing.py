@@ -49,6 +49,22 @@ def rename_cell(store: Store, cell: Cell, target: Cell) -> None:
         _rename(store, cell, target)
 
 
+def correct_cell(store: Store, old: Cell, new: Cell, *, whole_room: bool) -> Cell:
+    """Describe a cell anew, and give it a name that is free. With `whole_room`, its room's other cells follow suit."""
+    renamed = new.name != old.name
+    what = f"the renaming of cell {old.label} to {new.name}" if renamed else f"the change to cell {old.label}"
+    with undoable(store, what):
+        mates = [
+            replace(cell, room=new.room)
+            for cell in store.cells().values()
+            if whole_room and cell != old and (cell.place, cell.floor, cell.room) == (old.place, old.floor, old.room)
+        ]
+        saved, *_ = save_cells(store, [replace(new, name=old.name), *mates], what)
+        if renamed:
+            _rename(store, saved, replace(saved, name=new.name))
+    return replace(saved, name=new.name)
+
+
 def rename_place(store: Store, place: str, name: str) -> None:
     """With its anchor and floor plans. If the site has a place of that name, cells of one name are joined."""
     with undoable(store, f"the renaming of {place} to {name}" if place else f"the naming of {name}"):

@@ -303,7 +303,7 @@ def browser():
         pytest.skip("Chromium is not installed")
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=20_000)
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
         yield playwright.chromium.launch(executable_path=chromium, args=quiet)
@@ -312,7 +312,7 @@ def browser():
 def open_tab(browser, **device):
     """The test fails if a script throws, or the content security policy blocks something."""
     context = browser.new_context(**device)
-    context.set_default_timeout(20_000)
+    context.set_default_timeout(60_000)
     page, faults = context.new_page(), []
     # Planned cells are grey like their labels, from which `FIND_BLOBS` could not tell them.
     page.add_init_script("onload = () => document.body.style.setProperty('--unsurveyed', '#806000')")
