@@ -23,7 +23,7 @@ from urllib.request import ProxyHandler, build_opener
 
 from measuring import ENVIRONMENT, WIFILOC, Table
 
-from wifiloc.agent.outputs.broker import Broker
+from wifiloc.agent.outputs import broker
 from wifiloc.agent.outputs.feed import News, Surveyed
 from wifiloc.agent.outputs.mqtt import Publisher
 from wifiloc.agent.outputs.settings import MqttSettings
@@ -47,15 +47,18 @@ def wait_for_sockets(seconds, read, write):
 class Device:
     def __init__(self, settings, number):
         self.name, self.spot = f"cart-{number}", [random.uniform(0, side) for side in HALL_M]
-        self.broker = Broker(settings, self.name, wait_for_sockets)
+        self.broker = broker.Broker(settings, self.name, wait_for_sockets)
         self.publisher = Publisher(self.broker, settings, self.name)
         self.publisher.connect()
+        self.move()
+        self.broker.settle()
 
     def move(self):
         self.spot[0] = round((self.spot[0] + 2) % HALL_M[0], 2)
         position = Position(state="fix", cell="1", room="hall", x=self.spot[0], y=self.spot[1], radius=3.0)
         self.publisher.publish(News(position, "home", None, SURVEYED, STATUS), time.monotonic())
-        self.broker.settle()
+        for _ in range(2):  # one thread drives all devices, so it must wait for none
+            self.broker.step(0)
 
 
 class Stream(threading.Thread):
@@ -143,19 +146,16 @@ def keep_moving(devices, stream):
 def measure(add, count, stack):
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
     mosquitto, settings = start_broker(stack, folder)
-    devices = []
-    for number in range(count):
-        devices.append(Device(settings, number))
-        devices[-1].move()
+    devices = [Device(settings, number) for number in range(count)]
     started, environment = time.monotonic(), ENVIRONMENT | {"WIFILOC_CONFIG": str(folder / "wifiloc.toml")}
     words = WIFILOC, "--site", folder / "site", "web", "--fleet", "--port", "0"
     server = start(stack, *words, stdout=subprocess.PIPE, env=environment)
     stream = Stream(url := server.stdout.readline().decode().strip() or sys.exit("`web --fleet` did not start"))
-    seconds_until(lambda: stream.all_are("located", count))
+    seconds_until(lambda: len(stream.rows) == count)
     add("from the command to the last device", f"{time.monotonic() - started:.1f} s")
-    for device in devices:  # or their keep-alive would run out while the browser starts
-        device.move()
     tab, tab_cpu = open_tab(stack, url)
+    for device in devices:
+        device.move()
     tab.wait_for_selector(f".dot:nth-child({count})", state="attached")
 
     before, tab_before, bytes_before = [usage(one)[0] for one in (mosquitto, server)], tab_cpu(), stream.bytes
@@ -176,6 +176,7 @@ def measure(add, count, stack):
 
 if __name__ == "__main__":
     random.seed(0)
+    broker.KEEPALIVE_S = 600  # the first devices are silent while the others and the browser start
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     devices = int(sys.argv[1]) if sys.argv[1:] else 1000
     with ExitStack() as cleanup:

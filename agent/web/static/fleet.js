@@ -1,6 +1,6 @@
 // The fleet's page: every device on the floor plans, and lists of those that need attention.
 
-import { $, count, element, fill, isolated, sentence, tell } from "./dom.js";
+import { $, element, fill, isolated, sentence, tell } from "./dom.js";
 import { nearest } from "./geometry.js";
 import { call, follow } from "./link.js";
 import { FloorMap } from "./map.js";
@@ -86,8 +86,8 @@ function render() {
 
 function showTotals(all, problem) {
   const [offline, lost, other, , located] = Object.values(LISTS).map(([, belongs]) => all.filter(belongs).length);
-  tell("where-name", problem ? "Not connected" : `${located.toLocaleString("en")} of ${count(all.length, "device")} located`);
-  $("where-detail").textContent = facts(offline && `${offline} offline`, lost && `${lost} lost`, other && `${other} on another model`);
+  tell("where-name", problem ? "Not connected" : `${located.toLocaleString("en")} of ${all.length.toLocaleString("en")} located`);
+  $("where-detail").textContent = facts(offline && `${offline} offline`, lost && `${lost} lost`, other && `${other} on another model`) || "The fleet";
   $("lamp").classList.toggle("on", !problem);
 }
 

@@ -54,7 +54,7 @@ def test_the_page_draws_devices_on_the_plan_and_lists_those_in_trouble(
     start_device("upstairs", fix(3, 3, "attic", floor=1), health=MapHealth("survey again"), **current)
     dying = start_device("flat", fix(18, 3, "store"), **current)
     laptop.page.goto(start_web("--fleet").url)
-    laptop.says("#where-name", "5 of 6 devices located")
+    laptop.says("#where-name", "5 of 6 located")
     laptop.says("#lost", "no-radio: it is blocked")
     laptop.says("#other", "20260101-01 · of another site")
     laptop.says("#warned", "survey again")
@@ -84,7 +84,7 @@ def test_the_page_draws_devices_on_the_plan_and_lists_those_in_trouble(
     mosquitto.stop()
     laptop.says("#where-name", "Not connected")
     mosquitto.start()
-    laptop.says("#where-name", "4 of 6 devices located")
+    laptop.says("#where-name", "4 of 6 located")
     laptop.says("#where-detail", "1 offline")
 
 
@@ -107,7 +107,7 @@ def test_strangers_messages_stay_text_on_a_phone_without_a_site(mosquitto, start
     for topic, payload in messages.items():
         mosquitto.publish(f"wifiloc/{topic}", payload, "--retain")
     phone.page.goto((server := start_web("--fleet")).url)
-    phone.says("#where-name", "1 of 2 devices located")
+    phone.says("#where-name", "1 of 2 located")
     phone.says("#lost", "no readable position")
     phone("#located button").tap()
     phone.says("#chosen", '<img src=x onerror="document.title=1">\\u202e')
@@ -115,7 +115,7 @@ def test_strangers_messages_stay_text_on_a_phone_without_a_site(mosquitto, start
     assert phone("img").count() == 0
     for part in ("availability", "position"):
         mosquitto.publish(f"wifiloc/junk/{part}", "", "--retain")
-    phone.says("#where-name", "1 of 1 device located")
+    phone.says("#where-name", "1 of 1 located")
     assert (server.ask("/live").status, server.ask("train", b"").status) == (403, 405)
     assert not site.folder.exists()
 
