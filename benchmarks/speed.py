@@ -12,7 +12,7 @@ import sites
 from measuring import WIFILOC, Table, fastest, run
 
 HERE = Path(__file__).parent
-PARTS = ("train", "fix", "commands", "daemon", "page")
+PARTS = ("train", "fix", "commands", "daemon", "page", "fleet")
 
 
 def script(name, *words):
@@ -104,6 +104,8 @@ def main():
                 serving.measure(table, case, scratch / "s")
             if "page" in args.parts:
                 subprocess.run([sys.executable, HERE / "page.py", case.site], check=True)
+    if "fleet" in args.parts:
+        subprocess.run([sys.executable, HERE / "fleet.py"], check=True)
     sys.exit(f"{table.missed} requirements missed" if table.missed else 0)
 
 

@@ -10,6 +10,7 @@ import time
 import pytest
 
 from wifiloc.agent import paths
+from wifiloc.agent.client.blocking import Client
 from wifiloc.agent.doctor import examine
 from wifiloc.agent.outputs import broker as connection
 from wifiloc.agent.outputs import mqtt
@@ -133,6 +134,29 @@ def test_an_arrival_is_announced_once_also_if_the_broker_was_out_of_reach(mosqui
     until(f"{TREE}/availability", "online")
     running.post(fix("den"))
     assert f"{TREE}/arrived" not in dict(until(f"{TREE}/room", "den"))
+
+
+@pytest.mark.parametrize(
+    ("survey", "scans"),
+    [
+        ("home-hotspot-one-room", "cafe-hotspot"),
+        ("home-phone-on-desk", "cafe-hotspot"),
+        ("home-pocket2", "cafe-hotspot"),
+        ("home-pocket-52", "cafe-hotspot-52"),
+        ("home", "newhome-same-router"),
+    ],
+)
+def test_a_surveyed_ap_that_travelled_along_is_never_home(shared, mosquitto, wifiloc, spawn, survey, scans):
+    folder = shared / "inputs/answers"
+    wifiloc("import", folder / f"{survey}.jsonl.xz")
+    wifiloc("train")
+    mosquitto.settings(allow_replay=True, discovery=False)
+    until = mosquitto.listen(240)
+    spawn("daemon", "--replay", folder / f"{scans}.jsonl.xz", "--speed", 100, "--loop")
+    seen = until(f"{TREE}/availability", "online")
+    assert {position.state for position in Client().positions(2)} == {"unknown"}
+    mosquitto.publish("end", "of the scans")
+    assert {payload for topic, payload in seen + until("end") if topic == f"{TREE}/place"} == {"not_home"}
 
 
 ELSEWHERE = "127.1"  # the loopback address, in a spelling that wifiloc takes for another machine's name
