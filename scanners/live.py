@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from wifiloc.positioning import limits
 from wifiloc.positioning.scan import Reading, Scan
 from wifiloc.scanners import ieee80211
-from wifiloc.scanners.base import SCAN_DEADLINE_S, Scanner
+from wifiloc.scanners.base import SCAN_DEADLINE_S, RadioUnavailable, Scanner
 
 SUSPEND_S = 2.0  # the two clocks part only in a suspend; less than this is the time between reading them
 LONGEST_PIECE_S = 8.0  # a piece takes under 2 s, unless the radio has other work or its driver is stuck
@@ -93,6 +93,8 @@ class RadioScanner(Scanner):
 
     async def start_sweep(self) -> None:
         await self.learn_channels()
+        if not self.offered:
+            raise RadioUnavailable(f"{self.interface} may use no channel", "check the country in `iw reg get`")
         self._visits, self._sweep_began, self._slept = {}, now(), slept()
 
     async def continue_sweep(self) -> Scan | None:

@@ -91,7 +91,7 @@ class Nl80211Scanner(RadioScanner):
         return joined([piece]) if piece else None
 
     async def link_signal(self) -> float | None:
-        return (await read_link(self._netlink, self._station)).signal
+        return (await read_link(self._netlink, self._station)).signal if self._station.connected else None
 
     async def learn_channels(self) -> None:
         with radio.explained(self._station):

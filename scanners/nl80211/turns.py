@@ -67,8 +67,8 @@ class Turns:
         self._netlink, self._station, self._watcher = netlink, station, watcher
         self._active, self._sets_dwell = active, sets_dwell
         self._began, self._slept = now(), slept()
-        self._held_until = -math.inf
-        self._busy_since = math.inf
+        self._held_until = self._last_wait = -math.inf
+        self._busy_since = math.inf  # since when every attempt has found the radio busy
 
     @property
     def starved(self) -> bool:
@@ -117,7 +117,8 @@ class Turns:
 
     async def _wait_while_busy(self) -> None:
         began = now()
-        self._busy_since = min(self._busy_since, began)
+        self._busy_since = min(self._busy_since, began) if began - self._last_wait < STUCK_S / 2 else began
+        self._last_wait = began
         await self._watcher.until(lambda: self._watcher.last_ended >= began, TURN_WAIT_S)
         if now() - max(self._busy_since, self._watcher.last_ended) > STUCK_S:
             raise self._stuck(f"{self._station.name} has been busy for {STUCK_S:.0f} s")

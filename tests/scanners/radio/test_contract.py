@@ -161,3 +161,10 @@ def test_a_blocked_radio_is_named_with_its_fix(using, kernel, name, switch, fix)
 def test_an_unknown_interface_is_answered_with_those_there_are(using, name):
     with pytest.raises(RadioUnavailable, match=r"no Wi-Fi interface eth0.*wlan0"):
         using(name, interface="eth0")
+
+
+@live
+def test_a_radio_with_every_channel_closed_is_named(using, kernel, name):
+    kernel.channels = []
+    with pytest.raises(RadioUnavailable, match="may use no channel"):
+        using(name)

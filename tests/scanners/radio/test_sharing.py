@@ -176,3 +176,13 @@ def test_a_sweep_ends_though_a_manager_never_leaves_a_gap(using, kernel):
     kernel.channels, kernel.peer, kernel.keyed = list(TRI_BAND), 2, True
     kernel.write("wlan0", carrier=1)
     assert len(using("nl80211", steps).aps) == 3
+
+
+def test_a_radio_that_is_busy_before_and_after_a_long_pause_is_not_taken_for_stuck(using, kernel):
+    async def steps(scanner):
+        for _ in range(2):
+            kernel.start_scan(PLAN * 3)
+            assert await scanner.scan(PLAN)
+            await asyncio.sleep(120)
+
+    using("nl80211", steps)
