@@ -84,7 +84,7 @@ def test_the_daemon_lives_beside_a_network_manager(lab, manager):
         for room in ("bedroom", "office", "kitchen"):
             lab.stand_in(room)
             wait_for(state="fix", cell=room, seconds=60)
-        scan = json.loads(lab.run("wifiloc scan --json"))
+        scan = json.loads(lab.run("wifiloc scan --json").splitlines()[-1])  # it may first say that it is waiting
     assert {ap["bssid"]: ap["rssi"] for ap in scan["aps"]} == lab.staged("kitchen")
     assert lab.joined()
     assert CARRIER_CHANGES.read_text() == before
