@@ -1,6 +1,7 @@
 """Time the commands that correct a survey, at two sizes, and fail if one grows faster than the survey."""
 
 import json
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -9,6 +10,13 @@ from measuring import WIFILOC, Table, run
 
 VISITS = 2000, 20_000  # of one scan each, as a robot's are; the second is ten times the first
 MOST_GROWTH = 15  # a quadratic command would take 100 times as long
+
+
+def cpu_seconds(*command):
+    before = os.times()
+    run(*command)
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
 
 
 def time_edits(folder, visits):
@@ -23,11 +31,13 @@ def time_edits(folder, visits):
     run(WIFILOC, "--site", site, "import", trace)
     run(*cells, "remove", *quietly, *(f"--visit={number}" for number in numbers))
     return {
-        "cells restore of every visit": run(*cells, "restore", "--no-train", *numbers),
-        "cells rename-place": run(*cells, "rename-place", *quietly, "hall"),
-        "import of the site": run(WIFILOC, "--site", folder / f"{visits}-copy", "import", site),
-        "cells undo of that import": run(WIFILOC, "--site", folder / f"{visits}-copy", "cells", "undo", *quietly),
-        "cells erase of the place": run(*cells, "erase", *quietly, "--place", "hall"),
+        "cells restore of every visit": cpu_seconds(*cells, "restore", "--no-train", *numbers),
+        "cells rename-place": cpu_seconds(*cells, "rename-place", *quietly, "hall"),
+        "import of the site": cpu_seconds(WIFILOC, "--site", folder / f"{visits}-copy", "import", site),
+        "cells undo of that import": cpu_seconds(
+            WIFILOC, "--site", folder / f"{visits}-copy", "cells", "undo", *quietly
+        ),
+        "cells erase of the place": cpu_seconds(*cells, "erase", *quietly, "--place", "hall"),
     }
 
 
@@ -36,10 +46,8 @@ def measure(table):
         small, large = (time_edits(Path(folder), visits) for visits in VISITS)
     for label in small:
         for visits, cost in zip(VISITS, (small[label], large[label]), strict=True):
-            table.add(f"{visits:,}", label, cost)
-        table.require(
-            "", "at ten times the size, times as long", large[label].seconds / small[label].seconds, "<=", MOST_GROWTH
-        )
+            table.add(f"{visits:,}", label, f"{cost:.2f} s of CPU")
+        table.require("", "at ten times the size, times as long", large[label] / small[label], "<=", MOST_GROWTH)
 
 
 if __name__ == "__main__":

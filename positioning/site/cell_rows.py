@@ -89,7 +89,7 @@ def cell_of(scan: Scan) -> Cell:
 
 
 def facts_of(cell: Cell, corrections: str | None) -> CellFacts:
-    return CellFacts.of(cell, from_json(corrections, tuple[Past, Past, Past]) if corrections else ())
+    return CellFacts.of(cell, from_json(corrections, tuple[Past, Past, Past])) if corrections else CellFacts.of(cell)
 
 
 def save_cell(store: Store, cell: Cell) -> int:

@@ -14,6 +14,7 @@ import msgspec
 from wifiloc.positioning.cell import Cell
 
 Past = tuple[int, frozenset[str]]  # a Fact without its value, as it is stored
+NO_PAST: Past = 0, frozenset()
 
 
 def digest(*parts: object) -> str:
@@ -67,10 +68,10 @@ class CellFacts(NamedTuple):
     room: Fact
 
     @staticmethod
-    def of(cell: Cell, pasts: tuple[Past, ...] = ()) -> CellFacts:
+    def of(cell: Cell, pasts: tuple[Past, ...] = (NO_PAST,) * 3) -> CellFacts:
         at = None if cell.x is None or cell.y is None else (cell.x + 0.0, cell.y + 0.0)
         values = at, cell.floor, cell.room
-        return CellFacts(*(Fact(value, *past) for value, past in zip(values, pasts or [()] * 3, strict=True)))
+        return CellFacts(*(Fact(value, *past) for value, past in zip(values, pasts, strict=True)))
 
     @property
     def stored(self) -> str | None:

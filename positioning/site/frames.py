@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from wifiloc.positioning.site import schema
-from wifiloc.positioning.site.corrections import Fact, Past, digest
+from wifiloc.positioning.site.corrections import NO_PAST, Fact, Past, digest
 from wifiloc.positioning.site.store import Store, from_json
 
 Frame = dict[str, Any]  # a `FloorPlan`, or an `Anchor` with its place
@@ -18,14 +18,14 @@ def subject_of(frame: Frame) -> str:
 
 def frame_facts(store: Store, table: str = "settings") -> dict[str, Fact]:
     """By `subject_of`. A removed one has no value. Rows of another `table` take the place of the settings'."""
-    keys, texts = (schema.ANCHORS_SETTING, schema.PLANS_SETTING), {}
+    keys, texts = (schema.ANCHORS_SETTING, schema.PLANS_SETTING), dict[str, str]()
     for source in "settings", table:
         texts |= dict(store.db.execute(f"SELECT key, value FROM {source} WHERE key IN (?, ?)", keys))
     anchors = from_json(texts.get(schema.ANCHORS_SETTING) or "{}", dict[str, Frame])
     found = [anchor | {"place": place} for place, anchor in anchors.items()]
     found += from_json(texts.get(schema.PLANS_SETTING) or "[]", list[Frame])
     values, pasts = {subject_of(frame): frame for frame in found}, _pasts(store)
-    return {subject: Fact(values.get(subject), *pasts.get(subject, ())) for subject in [*values, *pasts]}
+    return {subject: Fact(values.get(subject), *pasts.get(subject, NO_PAST)) for subject in [*values, *pasts]}
 
 
 def frames(store: Store) -> list[Frame]:

@@ -175,7 +175,8 @@ class _Merge:
         self._theirs.db.create_function("is_wanted", 1, wanted.__contains__)
         for scan in self._theirs.scans_where("is_wanted(scans.id)"):
             label, row = labels[key := wanted[scan.id or ""]], self._our_scans.get(key)
-            spot = cells[label.cell], *(label.at or (None, None))
+            x, y = label.at or (None, None)
+            spot = cells[label.cell], x, y
             self._intake.add_copy(replace(scan, id=row.id) if row else scan, key, spot, label.edits, again=bool(row))
 
 

@@ -211,12 +211,12 @@ class Store:
             yield
             return
         self.db.execute(f"BEGIN {kind}")
-        self._after_commit = jobs = []
+        self._after_commit = []
         with self.db:
             yield
             self.db.execute("COMMIT")  # unlike the connection's own commit, this waits for readers
         if self._site:
-            for job in jobs:
+            for job in self._after_commit:
                 job(self._site)
 
     def _format(self) -> int:
