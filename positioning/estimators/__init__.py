@@ -18,10 +18,9 @@ from wifiloc.positioning import limits, methods
 from wifiloc.positioning.cell import UNNAMED_PLACE, Cell, spot_name
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.estimators.surveys import survey_of
+from wifiloc.positioning.methods.predictions import NO_CELL, Predictions, checked_table
 from wifiloc.positioning.model.model import Model
-from wifiloc.positioning.model.predictions import NO_CELL, Predictions, checked_table
 from wifiloc.positioning.model.training import fit_model
-from wifiloc.positioning.position import Position
 
 __all__ = ["PositionRegressor", "RoomClassifier", "mean_error"]
 
@@ -57,7 +56,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         levels = self._levels(validate_data(self, X, reset=False, **_INPUT))
         if self.model_ is None:
-            return Predictions.of([Position(state="unknown")] * len(levels), [])
+            return Predictions.unknown(len(levels))
         return self.model_.predict(levels, self._names)
 
     def save(self, path: str | os.PathLike[str]) -> None:
