@@ -2,7 +2,7 @@
 
 python benchmarks/advice.py [HOUSE_FOLDER]
 
-The folder has house.survey.jsonl.xz and house.test.jsonl.xz, whose scans come in stays of 25.
+The folder has NAME.survey.jsonl.xz and NAME.test.jsonl.xz for each of HOUSES. Test scans come in stays of 25.
 """
 
 import math
@@ -22,7 +22,9 @@ from wifiloc.scanners.simulated import Building, Spot
 
 BUILDINGS = 12
 VISIT_SCANS = 4
+HOUSES = "house", "house-one-router", "house-no-neighbours"
 STAY_SCANS = 25
+SPLITS = 10
 FIRST_VISITS = 30
 RANDOM_DRAWS = 3
 TESTS = 300
@@ -55,31 +57,34 @@ def compare(seed, draws=RANDOM_DRAWS):
     return mean_error(first, tests), fmean(at_random), advised
 
 
-def rooms(folder, half):
-    """The share of right rooms, in the same three ways. Half of the test's stays give the second visits."""
-    first, later = (list(ScanFile(folder / f"house.{part}.jsonl.xz")) for part in ("survey", "test"))
+def rooms(folder, name):
+    """The share of right rooms, in the same three ways. Half of each room's test stays give its second visit."""
+    first, later = (list(ScanFile(folder / f"{name}.{part}.jsonl.xz")) for part in ("survey", "test"))
     stays = defaultdict(list)
     for start in range(0, len(later), STAY_SCANS):
         stays[later[start].cell].append(later[start : start + STAY_SCANS])
-    tests = [scan for own in stays.values() for stay in own[1 - half :: 2] for scan in stay[::3]]
+    trained = fit_model(Survey.from_scans(first))
+    marked = [mark.cell for mark in advise(trained.survey, trained.held_out)[0]]
 
     def right(revisited):
-        more = [scan for room in revisited for stay in stays[room][half::2] for scan in stay[:VISIT_SCANS]]
+        more = [scan for room in revisited for stay in stays[room][::2] for scan in stay[:VISIT_SCANS]]
         model = fit_model(Survey.from_scans(first + more)).model
-        return fmean(
-            (position.guess or position).room == scan.cell for scan in tests for position in [model.locate(scan)]
-        )
+        tests = [scan for own in stays.values() for stay in own[1::2] for scan in stay[::4]]
+        return fmean((answer.guess or answer).room == scan.cell for scan in tests for answer in [model.locate(scan)])
 
-    trained, random = fit_model(Survey.from_scans(first)), np.random.default_rng(half)
-    marked = [mark.cell for mark in advise(trained.survey, trained.held_out)[0]]
-    draws = [random.choice(list(stays), len(marked), replace=False) for _ in range(4 * RANDOM_DRAWS)]
-    return right([]), fmean(map(right, draws)), right(marked)
+    random, shares = np.random.default_rng(0), []
+    for _ in range(SPLITS):
+        for own in stays.values():
+            random.shuffle(own)
+        draws = [random.choice(list(stays), len(marked), replace=False) for _ in range(RANDOM_DRAWS)]
+        shares.append((right([]), fmean(map(right, draws)), right(marked)))
+    return np.mean(shares, axis=0)
 
 
 if __name__ == "__main__":
     rows = np.array([compare(seed) for seed in range(BUILDINGS)])
     print("First survey {:.2f} m; at random {:.2f} m; at the marks {:.2f} m.".format(*rows.mean(axis=0)))
     print(f"The marks win in {(rows[:, 2] < rows[:, 1]).sum()} of {len(rows)} buildings.")
-    for folder in sys.argv[1:]:
-        shares = np.mean([rooms(Path(folder), half) for half in (0, 1)], axis=0)
-        print("The house: first survey {:.1%} right; at random {:.1%}; at the marks {:.1%}.".format(*shares))
+    for name in HOUSES if sys.argv[1:] else ():
+        shares = rooms(Path(sys.argv[1]), name)
+        print("{}: first survey {:.1%} right; at random {:.1%}; at the marks {:.1%}.".format(name, *shares))
