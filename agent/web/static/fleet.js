@@ -77,7 +77,7 @@ function render() {
   tell("problem", sentence(problem ?? state.error));
   tell("notice", fleet.notice);
   tell("model", fleet.model && `The model to have is ${fleet.model}.`);
-  tell("nothing", !problem && !found.length && (all.length ? "No device has that name." : "No device has published to this broker yet."));
+  tell("nothing", !problem && !found.length && (all.length ? "No device has that name." : "No device has published to this broker, or this login may not read their topics."));
   showTotals(all, problem);
   showLists(found);
   showChosen(!problem && devices.get(chosen));
