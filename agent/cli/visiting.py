@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from wifiloc.agent.settings import Settings
     from wifiloc.agent.sources import Source
     from wifiloc.agent.surveying.visit import Step
-    from wifiloc.positioning.surveying.elsewhere import Elsewhere
+    from wifiloc.positioning.surveying.second_building import Elsewhere
 
 no_train_option = click.option("--no-train", is_flag=True, help="Leave the model as it is, for `train` later.")
 same_place_option = click.option("--same-place", is_flag=True, help="It is the same building, though its APs are new.")
@@ -40,7 +40,7 @@ def describe_cell(cell: Cell) -> str:
 
 def visit_cell(settings: Settings, cell: Cell, source: Source, scans: int | None, *, same_place: bool) -> Step:
     """Survey one cell, asking first if it seems to be in another building. At least one scan is kept."""
-    from wifiloc.positioning.surveying.elsewhere import Elsewhere
+    from wifiloc.positioning.surveying.second_building import Elsewhere
 
     try:
         with unechoed():
@@ -55,13 +55,15 @@ def visit_cell(settings: Settings, cell: Cell, source: Source, scans: int | None
 
 def _ask_for_place(settings: Settings, cell: Cell, doubt: Elsewhere, *, can_repeat: bool) -> Cell:
     from wifiloc.agent.surveying.visit import cell_in_place, set_aside
-    from wifiloc.positioning.surveying.elsewhere import NAME_THE_PLACE
+    from wifiloc.positioning.surveying.second_building import NAME_THE_PLACE
 
     try:
         if sys.stdin.isatty():
             say(f"Wait: {doubt}.")
             question = "Type a name for this building, or `same` if only its Wi-Fi has changed:"
-            if answer := ask(question, keep_case=True):
+            while (answer := ask(question, keep_case=True)) and answer.lower() in ("y", "yes", "n", "no"):
+                say("That is no name. Enter alone cancels.")
+            if answer:
                 return cell if answer.lower() == "same" else cell_in_place(settings, cell, LABEL(answer))
         raise WifilocError(f"{doubt}; {NAME_THE_PLACE}")
     except BaseException:

@@ -17,6 +17,7 @@ from wifiloc.positioning.model.summary import Suggestion
 from wifiloc.positioning.site.coverage import is_thin
 
 MOST_MARKS = 9  # one round of the building; training then gives the next ones
+KEPT_FOR_CELLS = 3  # of those marks, so that gaps that nobody can reach do not hide all others
 LEAST_GAP_M = 2.5  # a visit nearer to a surveyed spot gains little
 GAP_WITH_ONE_AP_M = 12.0  # with few APs the error is theirs, and the least gap is this divided by their number
 ENOUGH_APS = 4  # in a scan; fewer cannot fix a point on a floor well
@@ -34,16 +35,16 @@ def advise(
     unsurveyed = [cell for cell in planned if cell not in scans]
     aps = max(int(np.median(np.diff(survey.starts))), 1)
     rooms = [one for one in confusions(survey, held_out) if one.cell.x is None and one.taken_for.x is None]
-    hopeless = [one for one in rooms if _is_hopeless(survey, one)]
-    marks = [
+    hopeless = [one for one in rooms if _is_hopeless(survey, scans, one)]
+    gaps = _gaps(survey, unsurveyed, max(LEAST_GAP_M, GAP_WITH_ONE_AP_M / aps))
+    cells = [
         *(_at(cell, "not surveyed yet") for cell in unsurveyed if cell.x is None),
-        *(gaps := _gaps(survey, unsurveyed, max(LEAST_GAP_M, GAP_WITH_ONE_AP_M / aps))),
         *_confused(survey, [one for one in rooms if one not in hopeless]),
         *(_at(cell, "the only spot in its room: add another") for cell in _lone_spots(scans, unsurveyed)),
         *(_at(cell, f"only {n} scan{'s' * (n > 1)}") for cell, n in scans.most_common()[::-1] if is_thin(cell, n)),
     ]
     first: dict[object, Suggestion] = {}
-    for mark in marks:
+    for mark in (*gaps[: MOST_MARKS - min(len(cells), KEPT_FOR_CELLS)], *cells):
         first.setdefault((mark.place, mark.cell or (mark.floor, mark.x, mark.y)), mark)
     return list(first.values())[:MOST_MARKS], list(_remarks(survey, aps, hopeless, dense=not gaps))
 
@@ -92,7 +93,9 @@ def _visits(survey: Survey, cell: Cell) -> int:
     return len(np.unique(survey.visit[survey.cell == survey.cells.index(cell)]))
 
 
-def _is_hopeless(survey: Survey, pair: Confusion) -> bool:
+def _is_hopeless(survey: Survey, scans: Counter[Cell], pair: Confusion) -> bool:
+    if any(is_thin(cell, scans[cell]) for cell in (pair.cell, pair.taken_for)):
+        return False  # a few scans cannot show that two rooms are alike
     well_known = min(_visits(survey, pair.cell), _visits(survey, pair.taken_for)) >= ENOUGH_VISITS
     return well_known or separation(survey, pair.cell, pair.taken_for) < LEAST_SEPARATION
 

@@ -68,6 +68,15 @@ def test_rooms_that_no_survey_can_tell_apart_call_for_another_ap(survey, subject
     assert remark.startswith(f"{subject} cannot tell these rooms apart: hall and den.")
 
 
+def test_a_few_scans_do_not_prove_two_rooms_alike():
+    assert advise(*answered(survey_of(ROOMS, scans=4, apart_db=0), [1, 0, 2]))[1] == []
+
+
+def test_gaps_leave_room_for_other_marks():
+    cells = [Cell("", f"{x}-{y}", x, y) for x in range(0, 50, 10) for y in range(0, 50, 10)]
+    assert [mark.cell is None for mark in advise(survey_of(cells, scans=1), None)[0]] == [True] * 6 + [False] * 3
+
+
 def test_gaps_are_marked_only_where_there_are_aps_enough_to_profit():
     cells = [Cell("", f"{x}-{y}", x, y) for x in (0, 6) for y in (0, 6)]
     marks, remarks = advise(survey_of(cells), None)
