@@ -18,7 +18,7 @@ from wifiloc.positioning.site.names import match_cell, new_name, place_for
 from wifiloc.positioning.site.queries import last_scan_number
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.site.undo import undoable
-from wifiloc.positioning.surveying.elsewhere import NAME_THE_PLACE, import_objection, refuse_second_names
+from wifiloc.positioning.surveying.second_building import NAME_THE_PLACE, import_objection, refuse_second_names
 from wifiloc.scanners.formats import ScanFile
 from wifiloc.scanners.formats.extent import Extent
 from wifiloc.scanners.formats.site import site_at

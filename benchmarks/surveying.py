@@ -21,7 +21,7 @@ from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site.intake import add_scans
 from wifiloc.positioning.site.queries import last_scan_number
 from wifiloc.positioning.site.store import Store
-from wifiloc.positioning.surveying.elsewhere import KnownAps
+from wifiloc.positioning.surveying.second_building import KnownAps
 from wifiloc.positioning.surveying.stop_rule import StopRule
 from wifiloc.positioning.surveying.wrong_cell import Lookalikes
 from wifiloc.scanners.formats import ReadOptions, ScanFile

@@ -15,6 +15,8 @@ OTHER_SPOT_M = 8.0  # two cells of one name this far apart are no slip of the ta
 
 _SPOT_NAME = re.compile(r"-?[0-9.]+,-?[0-9.]+(@-?[0-9]+)?")
 
+XY = tuple[float, float]
+
 
 class Cell(Struct, frozen=True, array_like=True, gc=False):
     place: str

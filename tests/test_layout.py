@@ -76,6 +76,12 @@ def test_positioning_has_few_loose_files():
     assert len(list((ROOT / "positioning").glob("*.py"))) <= 12
 
 
+def test_no_class_name_means_two_things():
+    paths = [path for folder in ("agent", "positioning", "scanners") for path in (ROOT / folder).rglob("*.py")]
+    names = [node.name for path in paths for node in ast.parse(path.read_text()).body if isinstance(node, ast.ClassDef)]
+    assert {name for name in names if names.count(name) > 1 and not name.startswith("_")} == set()
+
+
 def test_no_modules_import_each_other_in_a_cycle():
     graph = {module: set(own_imports(run_statements(tree_of(path)))) - {module} for module, path in SOURCES.items()}
     assert any(graph.values())

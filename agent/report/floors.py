@@ -12,9 +12,9 @@ import numpy as np
 from wifiloc.agent.report.findings import Findings
 from wifiloc.agent.report.labels import RoomLabel, lettered, names_fit
 from wifiloc.agent.report.shades import round_up
-from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.cell import XY, Cell
 from wifiloc.positioning.model.summary import Suggestion
-from wifiloc.positioning.site.floorplans import PICTURE_TYPE, FloorPlan, Point
+from wifiloc.positioning.site.floorplans import PICTURE_TYPE, FloorPlan
 
 WIDTH = 1000  # of every drawing; whole units are then finer than a pixel
 MOST_HEIGHT = 900
@@ -94,7 +94,7 @@ class Floor:
             labels.append((room, round(fmean(x for x, y in points if y < top + self.dot)), top - self.dot // 2))
         return lettered(labels)
 
-    def _point(self, spot: Point) -> tuple[int, int]:
+    def _point(self, spot: XY) -> tuple[int, int]:
         return (
             round(WIDTH / 2 + (spot[0] - self._middle[0]) * self._zoom),
             round(self._depth / 2 + self._y_sign * (spot[1] - self._middle[1]) * self._zoom),

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from wifiloc.agent.settings import Settings
 from wifiloc.positioning.cell import UNNAMED_PLACE, Cell
-from wifiloc.positioning.errors import NoSurvey
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site.coverage import visits
 from wifiloc.positioning.site.folder import Site
@@ -21,10 +20,10 @@ from wifiloc.positioning.site.names import match_cell, place_for
 from wifiloc.positioning.site.queries import last_scan
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.site.undo import undoable
-from wifiloc.positioning.surveying.elsewhere import Elsewhere, KnownAps
 from wifiloc.positioning.surveying.scan_faults import PATIENCE_SCANS, RadioWatch
+from wifiloc.positioning.surveying.second_building import Elsewhere, KnownAps
 from wifiloc.positioning.surveying.stop_rule import StopRule
-from wifiloc.positioning.surveying.wrong_cell import Lookalikes, latest_scans
+from wifiloc.positioning.surveying.wrong_cell import Doubt
 
 DOUBTED_SCANS = 2  # one scan may have missed the APs that the survey knows
 
@@ -64,7 +63,7 @@ def survey_cell(
         last = last_scan(store, settings.device)
         if last and (last.place or UNNAMED_PLACE, last.cell) != (cell.place, cell.name):
             radio.moved_since(last)
-        doubt = _Doubt(store, cell)
+        doubt = Doubt(store, cell)
         scans = iter(scans) if live else _first_lap(scans)
         for heard in scans if same_place else chain(_opening_scans(store, cell, scans, settings.allow_nomap), scans):
             scan = heard.without_opted_out(settings.allow_nomap)
@@ -130,35 +129,3 @@ def _first_lap(scans: Iterable[Scan]) -> Iterator[Scan]:
             return
         seen.add(identity)
         yield scan
-
-
-class _Doubt:
-    """Whether the user is where they say."""
-
-    def __init__(self, store: Store, cell: Cell) -> None:
-        self._cell = cell
-        self._scans = 0
-        self.raised = False
-        self._lookalikes: Lookalikes | None
-        try:
-            self._lookalikes = Lookalikes(latest_scans(store), cell)
-        except NoSurvey:
-            self._lookalikes = None
-
-    def about(self, scan: Scan) -> str | None:
-        if self.raised or self._lookalikes is None:
-            return None
-        cell, warning = self._cell, None
-        self._scans += 1
-        if other := self._lookalikes.add(scan):
-            warning = f"This sounds like cell {other.label}{_how_far(cell, other)}, not like {cell.label}."
-        elif self._scans > 1 and self._lookalikes.nothing_in_common:
-            warning = f"None of the APs that cell {cell.label} had before is heard here. Is this another place?"
-        self.raised = warning is not None
-        return warning
-
-
-def _how_far(cell: Cell, other: Cell) -> str:
-    if other.floor not in (None, cell.floor):
-        return f" on floor {other.floor}"
-    return f", {metres:.0f} m away" if (metres := cell.distance(other)) else ""

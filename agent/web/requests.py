@@ -16,13 +16,13 @@ from wifiloc.positioning.site.names import cell_to_survey, match_cell, place_for
 from wifiloc.positioning.site.store import Store
 
 
-class Request(Struct, kw_only=True, forbid_unknown_fields=True):
+class PageRequest(Struct, kw_only=True, forbid_unknown_fields=True):
     def apply(self, store: Store) -> object:
         """Runs inside one transaction. The page gets the result as JSON."""
         raise NotImplementedError
 
 
-class OnFloor(Request):
+class OnFloor(PageRequest):
     place: Name = ""
     floor: Floor | None = None
 
@@ -30,14 +30,14 @@ class OnFloor(Request):
         self.place = clean_label(self.place)
 
 
-class NameBuilding(Request):
+class NameBuilding(PageRequest):
     place: Name | None = None  # None if it is the building where the visit began
 
     def __post_init__(self) -> None:
         self.place = None if self.place is None else _name(self.place)
 
 
-class OnCell(Request):
+class OnCell(PageRequest):
     cell: Cell  # as the page last saw it
 
     def apply(self, store: Store) -> Cell:
@@ -90,7 +90,7 @@ class RemoveCell(OnCell):
         return cell
 
 
-class Undo(Request):
+class Undo(PageRequest):
     id: int
     what: str
 

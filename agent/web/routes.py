@@ -24,7 +24,7 @@ from wifiloc.positioning.site.store import Store
 T = TypeVar("T")
 
 LOOK_S = 1.0  # between looks for changes that other commands made
-EDITS: dict[str, type[requests.Request]] = {
+EDITS: dict[str, type[requests.PageRequest]] = {
     "edit-cell": requests.EditCell,
     "remove-cell": requests.RemoveCell,
     "undo": requests.Undo,
@@ -136,7 +136,7 @@ class Routes(Page):
         await self._edit(partial(ask.save, upload=self._uploads.pictures.get(ask.picture)))
         return _json(None)
 
-    async def _apply(self, kind: type[requests.Request], request: web.Request) -> web.StreamResponse:
+    async def _apply(self, kind: type[requests.PageRequest], request: web.Request) -> web.StreamResponse:
         return _json(await self._edit((await _read(request, kind)).apply))
 
     async def _edit(self, change: Callable[[Store], T]) -> T:

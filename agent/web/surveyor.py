@@ -19,8 +19,8 @@ from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site.store import Store
-from wifiloc.positioning.surveying.elsewhere import Elsewhere
 from wifiloc.positioning.surveying.route import cells_ahead, instruction
+from wifiloc.positioning.surveying.second_building import Elsewhere
 
 
 class Surveyor:

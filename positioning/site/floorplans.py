@@ -15,6 +15,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from wifiloc.positioning import limits
+from wifiloc.positioning.cell import XY
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.scan import Floor, Metres, Name
 from wifiloc.positioning.site.anchors import anchors_of, set_anchor
@@ -29,7 +30,6 @@ LEAST_SIDE_M, MOST_SIDE_M = 1.0, 20_000.0  # from a cupboard to an airport
 EDGE_SHARE = 0.03  # of a picture's side: a cell this far past its edge may only be a slip of the finger
 SLIP_DEGREES = 3.0  # two taps give a picture's angle about this well
 
-Point = tuple[float, float]
 Pixels = Annotated[int, Meta(ge=1, le=1 << 14)]
 Pair = tuple[Metres, Metres]  # a spot, or a pixel, which has the same bounds
 
@@ -61,11 +61,11 @@ class Placement(Struct, frozen=True):
     angle: Annotated[float, Meta(ge=-180, le=180)] = 0.0  # degrees from +x towards +y, to the top edge
     mirrored: bool = False  # the frame's +y points down, as the pixels' does
 
-    def metres(self, pixel: Point) -> Point:
+    def metres(self, pixel: XY) -> XY:
         spot = complex(self.x, self.y) + self._step * _oriented(pixel, self.mirrored)
         return spot.real, spot.imag
 
-    def pixel(self, spot: Point) -> Point:
+    def pixel(self, spot: XY) -> XY:
         offset = (complex(*spot) - complex(self.x, self.y)) / self._step
         return offset.real, offset.imag if self.mirrored else -offset.imag
 
@@ -92,7 +92,7 @@ class FloorPlan(Struct, frozen=True):
     placement: Placement | None = None  # None until it is placed
 
     @property
-    def corners(self) -> list[Point]:
+    def corners(self) -> list[XY]:
         """In metres: top left, top right, bottom left, bottom right. It has none until it is placed."""
         pixels = [(x, y) for y in (0, self.height) for x in (0, self.width)]
         return [self.placement.metres(pixel) for pixel in pixels] if self.placement else []
@@ -118,7 +118,7 @@ class FloorPlan(Struct, frozen=True):
         angle = math.remainder(pinned.placement.angle - slip, 360)
         return self.placed(replace(pinned.placement, angle=angle).through(middle))
 
-    def looks_mirrored(self, one: Pin, other: Pin, spots: Sequence[Point]) -> bool:
+    def looks_mirrored(self, one: Pin, other: Pin, spots: Sequence[XY]) -> bool:
         """Two pins hold either way. Mirrored wins if it covers more `spots`, or as many and alone is upright."""
 
         def misfit(mirrored: bool) -> tuple[int, bool]:
@@ -196,9 +196,7 @@ def number_floor(store: Store, place: str, floor: int) -> None:
         store.db.execute("UPDATE cells SET floor = ? WHERE place = ? AND floor IS NULL", (floor, place))
 
 
-def _move_spots(
-    store: Store, place: str, floors: Collection[int | None] | None, move: Callable[[Point], Point]
-) -> None:
+def _move_spots(store: Store, place: str, floors: Collection[int | None] | None, move: Callable[[XY], XY]) -> None:
     """Of the cells and scans on these floors, or on all. Removed ones move too, since they can be restored."""
     rows = store.db.execute("SELECT id, floor FROM cells WHERE place = ?", (place,))
     cells = [(row,) for row, floor in rows if floors is None or floor in floors]
@@ -229,15 +227,15 @@ def _title(place: str, floor: int | None) -> str:
     return f"the plan of {where}" if where else "the floor plan"
 
 
-def _oriented(pixel: Point, mirrored: bool) -> complex:
+def _oriented(pixel: XY, mirrored: bool) -> complex:
     return complex(pixel[0], pixel[1] if mirrored else -pixel[1])
 
 
-def _midpoint(one: Point, other: Point) -> Point:
+def _midpoint(one: XY, other: XY) -> XY:
     return (one[0] + other[0]) / 2, (one[1] + other[1]) / 2
 
 
-def _span(one: Point, other: Point) -> float:
+def _span(one: XY, other: XY) -> float:
     if not (pixels := math.dist(one, other)) >= LEAST_SPAN_PIXELS:
         raise WifilocError("those two points are too close together; choose two that are far apart")
     return pixels

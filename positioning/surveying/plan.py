@@ -9,14 +9,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.cell import XY, Cell
 from wifiloc.positioning.errors import BadInput, WifilocError
 from wifiloc.positioning.site.names import SAME_SPOT_M, RoomSpellings, place_for
 
 MAX_GRID_CELLS = 10_000  # weeks of surveying; more is a slip, such as centimetres for metres
 TAKEN_SPACINGS = 0.5  # a grid leaves out the points that have a cell closer than this
-
-Point = tuple[float, float]
 
 
 class Planned(NamedTuple):
@@ -25,7 +23,7 @@ class Planned(NamedTuple):
     unchanged: int
 
 
-def grid(cells: Collection[Cell], corner: Point, opposite: Point, spacing: float, like: Cell) -> list[Cell]:
+def grid(cells: Collection[Cell], corner: XY, opposite: XY, spacing: float, like: Cell) -> list[Cell]:
     """New cells from one corner, row by row and to and fro, as one would walk.
 
     They take the place, floor and room of `like`, and its name followed by the next free numbers.

@@ -5,24 +5,27 @@ It compares them with the survey itself, since the model may be missing or many 
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 import numpy as np
 from numpy.typing import NDArray
 
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.dataset.subsets import group_ap_pairs
 from wifiloc.positioning.dataset.survey import Survey
+from wifiloc.positioning.errors import NoSurvey
 from wifiloc.positioning.model.confusions import are_apart
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site.store import Store
-from wifiloc.positioning.surveying.elsewhere import NEIGHBOUR_M
+from wifiloc.positioning.surveying.second_building import NEIGHBOUR_M
 
-# Unlikeness is the Sørensen distance, from 0 to 1, of levels above a floor raised to a power: loud APs count most.
+# Fingerprints are compared by Sørensen distance, from 0 to 1. Levels are raised to a power, so loud APs count most.
 FLOOR_DBM, POWER = -105.0, 2.7
 # benchmarks/surveying.py measures what these give.
 DISTANT_M = 12.0
 TIMES_CLOSER = 1.75  # the distant cell must be this much more alike than any cell nearby,
 LEAST_LEAD = 0.1  # and by this much
-SAME_SPOT_UNLIKENESS = 0.12  # with no neighbour to go by, only a near copy of a distant cell is suspect
+SAME_SPOT_DISTANCE = 0.12  # with no neighbour to go by, only a near copy of a distant cell is suspect
 
 COMPARED_SCANS = 30_000  # shared between the cells, so that a visit on a campus starts as quickly as one in a house
 FEWEST_CELL_SCANS = 3
@@ -33,8 +36,32 @@ def latest_scans(store: Store) -> Survey:
     return Survey.load(store, max(COMPARED_SCANS // max(len(store.cells()), 1), FEWEST_CELL_SCANS))
 
 
+class Doubt:
+    """Whether the user is where they say. Give `about` each scan of one visit."""
+
+    def __init__(self, store: Store, cell: Cell) -> None:
+        self._cell, self.raised = cell, False
+        self._lookalikes = None
+        with suppress(NoSurvey):
+            self._lookalikes = Lookalikes(latest_scans(store), cell)
+
+    def about(self, scan: Scan) -> str | None:
+        """A warning, at most once."""
+        if self.raised or self._lookalikes is None:
+            return None
+        cell, warning = self._cell, None
+        if other := self._lookalikes.add(scan):
+            away = f", {metres:.0f} m away" if (metres := cell.distance(other)) else ""
+            where = away if other.floor in (None, cell.floor) else f" on floor {other.floor}"
+            warning = f"This sounds like cell {other.label}{where}, not like {cell.label}."
+        elif self._lookalikes.nothing_in_common:
+            warning = f"None of the APs that cell {cell.label} had before is heard here. Is this another place?"
+        self.raised = warning is not None
+        return warning
+
+
 class Lookalikes:
-    """Give it each scan of one visit."""
+    """Compares the running mean of a visit's scans with each cell's mean."""
 
     def __init__(self, survey: Survey, cell: Cell) -> None:
         self._survey = survey
@@ -68,20 +95,20 @@ class Lookalikes:
         self._scans += 1
         if not self._distant.any():
             return None
-        unlike = self._unlikeness(self._sum / self._scans, heard.scanned)
-        best = np.flatnonzero(self._distant)[unlike[self._distant].argmin()]
-        nearby = unlike[~self._distant].min(initial=1.0)
-        suspect = nearby > max(TIMES_CLOSER * unlike[best], unlike[best] + LEAST_LEAD)
-        if suspect and (self._known or unlike[best] < SAME_SPOT_UNLIKENESS):
+        distance = self._distances(self._sum / self._scans, heard.scanned)
+        best = np.flatnonzero(self._distant)[distance[self._distant].argmin()]
+        nearby = distance[~self._distant].min(initial=1.0)
+        suspect = nearby > max(TIMES_CLOSER * distance[best], distance[best] + LEAST_LEAD)
+        if suspect and (self._known or distance[best] < SAME_SPOT_DISTANCE):
             return survey.cells[int(self._cell[best])]
         return None
 
     @property
     def nothing_in_common(self) -> bool:
-        """Whether the cell was surveyed before, and none of the APs heard then has been heard now."""
-        return bool(self._own.any()) and not self._sum[self._ap[self._own[self._group]]].any()
+        """Whether the cell was surveyed before, and none of the APs heard then is in two scans or more now."""
+        return self._scans > 1 and bool(self._own.any()) and not self._sum[self._ap[self._own[self._group]]].any()
 
-    def _unlikeness(self, ours: NDArray[np.float64], scanned: NDArray[np.bool_] | None) -> NDArray[np.float64]:
+    def _distances(self, ours: NDArray[np.float64], scanned: NDArray[np.bool_] | None) -> NDArray[np.float64]:
         aps, groups = self._survey.aps, len(self._cell)
         theirs = self._mean if scanned is None else self._mean * scanned[self._ap]
         masks = [aps.scanned(channels) for channels in self._survey.channel_sets]

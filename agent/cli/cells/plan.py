@@ -13,10 +13,8 @@ from wifiloc.agent.cli.options import FLOOR, LABEL, POINT, Number
 from wifiloc.agent.cli.terminal import say
 from wifiloc.agent.cli.visiting import describe_cell, no_train_option
 from wifiloc.agent.text import count
-from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.cell import XY, Cell
 from wifiloc.positioning.errors import BadInput
-
-Point = tuple[float, float]
 
 FINEST_SPACING_M = 0.1
 NEXT_STEP = "`wifiloc survey --next` goes through them."
@@ -31,8 +29,8 @@ NEXT_STEP = "`wifiloc survey --next` goes through them."
 @click.option("--room", type=LABEL, help="Their room.")
 @click.option("--place", type=LABEL, help="The building, if the site has several.")
 def grid(
-    corner: Point,
-    opposite: Point,
+    corner: XY,
+    opposite: XY,
     spacing: float,
     prefix: str | None,
     floor: int | None,

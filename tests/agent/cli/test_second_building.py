@@ -12,7 +12,7 @@ from wifiloc.agent.surveying.visit import survey_cell
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.scan import Reading, Scan
 from wifiloc.positioning.site.store import Store
-from wifiloc.positioning.surveying.elsewhere import Elsewhere
+from wifiloc.positioning.surveying.second_building import Elsewhere
 
 CLOCK = count(1_800_000_000, 5)
 
