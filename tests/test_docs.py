@@ -89,6 +89,13 @@ def test_the_example_scanner_is_found_in_another_package(wifiloc, tmp_path):
     assert "there is no scanner 'mine'" in wifiloc("scan", "--scanner", "mine", status=1).stderr
 
 
+def test_the_map_has_every_folder_of_positioning_and_its_files_exist():
+    section = (DOCS / "extending.md").read_text().split("\n## A map")[1].split("\n## ")[0]
+    named, root = set(re.findall(r"`([\w/]+(?:/|\.py))`", section)), DOCS.parent
+    assert {f"{path.parent.name}/" for path in root.glob("positioning/*/__init__.py")} <= named
+    assert [name for name in named if not ((root / "positioning" / name).exists() or (root / name).exists())] == []
+
+
 @pytest.mark.parametrize("page", [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text()):
