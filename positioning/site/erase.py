@@ -57,10 +57,13 @@ def erase(store: Store, erasure: Erasure) -> None:
     """From the survey's file and from what the daemon has learned. It ends the undo of all earlier changes."""
     db, values = store.db, _values(erasure)
     with store.editing():
+        # An undone import leaves no tombstones, unless its cell is named: it may be made again, or be another site's.
         scans = db.execute(
-            f"DELETE FROM scans WHERE {_DOOMED} RETURNING coalesce(key, id), readings", values
+            f"""DELETE FROM scans WHERE {_DOOMED}
+                RETURNING coalesce(key, id), readings, :removed AND removed = {schema.WITHDRAWN}""",
+            values,
         ).fetchall()
-        bury(store, [(digest(key), ERASED) for key, _ in scans])
+        bury(store, [(digest(key), ERASED) for key, _, is_withdrawn in scans if not is_withdrawn])
         cells = db.execute(
             f"""DELETE FROM cells WHERE id IN {_LISTED}
                 RETURNING removed, corrections, edits, place, name, x, y, floor, room""",
@@ -72,7 +75,7 @@ def erase(store: Store, erasure: Erasure) -> None:
                 bury_cell(store, cell.place, cell.name, facts_of(cell, corrections), edits + ERASED_LEAD)
         db.execute(f"UPDATE cells SET successor = NULL WHERE successor IN {_LISTED}", values)
         db.execute("DELETE FROM history")  # it holds names, coordinates and pictures
-        bssids = _drop_unheard_beacons(store, {beacon for _, blob in scans for beacon in _beacons_in(blob)})
+        bssids = _drop_unheard_beacons(store, {beacon for _, blob, _ in scans for beacon in _beacons_in(blob)})
         _prune_settings(store, bssids)
         if erasure.place is not None:
             _erase_frames(store, erasure.place)

@@ -13,7 +13,8 @@ from wifiloc.positioning.site.schema import PAGE_BYTES
 from wifiloc.positioning.site.store import Store
 
 DAMAGED = "damaged scans"
-LOST_APS = "readings whose AP was on a damaged page"
+LOST_CELLS = "descriptions of cells (coordinates, floor and room)"
+LOST_APS = "names of APs (each is now called lost-N)"
 BATCH_SCANS = 5000
 
 _WANTED = "seq > ? AND seq <= ? AND NOT scans.removed AND place = coalesce(?, place)"
@@ -33,10 +34,10 @@ def scans_of(site: Site, skipped: Counter[str], place: str | None = None) -> Ite
             yield from batch
             done = end
     except DamagedSurvey as error:
-        from wifiloc.positioning.site.salvage import drop_lost_aps, salvaged
+        from wifiloc.positioning.site.salvage import salvaged
 
         with salvaged(site) as (store, lost):
             if not (last := last_scan_number(store)):
                 raise DamagedSurvey(f"{site.survey_path} is damaged, and no scan is left in it") from error
-            skipped += Counter({DAMAGED: lost, LOST_APS: drop_lost_aps(store)})
+            skipped += Counter({DAMAGED: lost.scans, LOST_CELLS: lost.cells, LOST_APS: lost.aps})
             yield from store.scans_where(_WANTED, done, last, place, damaged=lambda: skipped.update([DAMAGED]))

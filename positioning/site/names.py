@@ -99,7 +99,9 @@ def rename_target(cells: Collection[Cell], cell: Cell, typed: str) -> tuple[Cell
         places = {other.place for other in cells}
         if (place := spelled_as(prefix, places)) not in places:
             words = shlex.join(filter(None, (cell.place, prefix)))
-            raise WifilocError(f"there is no place {prefix}: `wifiloc cells rename-place {words}` names this cell's so")
+            raise WifilocError(
+                f"there is no place {prefix}; to name this one, run `wifiloc cells rename-place {words}`"
+            )
         name = rest
     if (place, name) == (cell.place, cell.name):
         raise WifilocError(f"cell {cell.label} has that name already")

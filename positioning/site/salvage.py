@@ -9,7 +9,7 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.schema import PAGE_BYTES, READING
@@ -21,9 +21,15 @@ SCAN_COLUMNS = 15  # of format 1: the later ones are not exported
 Row = tuple[Any, ...]
 
 
+class Losses(NamedTuple):
+    scans: int  # as far as the index of them tells
+    cells: int  # those whose coordinates, floor and room are lost
+    aps: int  # those whose BSSID is lost
+
+
 @contextmanager
-def salvaged(site: Site) -> Iterator[tuple[Store, int]]:
-    """What is left of the survey, and how many scans are known to be lost. A lost AP has no row in `beacons`."""
+def salvaged(site: Site) -> Iterator[tuple[Store, Losses]]:
+    """What is left of the survey. A cell or an AP whose name is lost is called `lost-N`."""
     scans: dict[int, Row] = {}
     cells: dict[int, Row] = {}
     beacons: dict[int, Row] = {}
@@ -42,6 +48,9 @@ def salvaged(site: Site) -> Iterator[tuple[Store, int]]:
             case (int(), 0, 0 | 1, int(seq)):
                 listed.add(seq)
     unnamed = {row[4]: (row[4], "", f"lost-{row[4]}", None, None, None, None) for row in scans.values()}
+    whole = (row[-1] for row in scans.values() if not len(row[-1]) % READING.size)
+    lost_aps = {reading[0] for readings in whole for reading in READING.iter_unpack(readings)} - beacons.keys()
+    beacons |= {id_: (id_, f"lost-{id_}", None, None) for id_ in lost_aps}
     with Store.in_memory() as store:
         store.db.executemany(f"INSERT OR IGNORE INTO scans VALUES ({'?, ' * SCAN_COLUMNS} NULL)", scans.values())
         store.db.executemany("INSERT INTO beacons VALUES (?, ?, ?, ?)", beacons.values())
@@ -49,20 +58,7 @@ def salvaged(site: Site) -> Iterator[tuple[Store, int]]:
             "INSERT OR IGNORE INTO cells (id, place, name, x, y, floor, room) VALUES (?, ?, ?, ?, ?, ?, ?)",
             [row for known in (cells, names, unnamed) for row in known.values() if isinstance(row[0], int)],
         )
-        yield store, len(listed - scans.keys())
-
-
-def drop_lost_aps(store: Store) -> int:
-    """Take out of the scans the readings whose AP's page is lost, and the scans left empty. Returns the readings."""
-    known, dropped = {row for (row,) in store.db.execute("SELECT id FROM beacons")}, 0
-    whole = "SELECT seq, readings FROM scans WHERE length(readings) % ? = 0 AND NOT removed"
-    for seq, blob in store.db.execute(whole, (READING.size,)).fetchall():
-        kept = [reading for reading in READING.iter_unpack(blob) if reading[0] in known]
-        if lost := len(blob) // READING.size - len(kept):
-            dropped += lost
-            packed = b"".join(READING.pack(*reading) for reading in kept)
-            store.db.execute("UPDATE scans SET readings = ?, removed = ? WHERE seq = ?", (packed, not kept, seq))
-    return dropped
+        yield store, Losses(len(listed - scans.keys()), len(unnamed.keys() - cells.keys()), len(lost_aps))
 
 
 def _leaf_rows(file: bytes) -> Iterator[Row]:

@@ -93,3 +93,12 @@ def test_learning_follows_a_renamed_cell_and_its_undoing(filled):
     assert read_learned(filled.site).spots[0].place == "flat"
     filled.undo()
     assert read_learned(filled.site).spots[0].place == "home"
+
+
+def test_erasing_an_undone_import_leaves_the_other_sites_scans_and_lets_it_be_made_again(filled, pi):
+    pi.merge(filled)
+    pi.undo()
+    erase(pi.store, plan_erasure(pi.store, removed=True))
+    assert b"secret" not in pi.bytes
+    assert filled.merge(pi).removed == 0
+    assert pi.merge(filled).added == 302

@@ -59,7 +59,8 @@ def test_a_file_that_was_cut_short_keeps_its_earlier_pages(site, sound, cut):
 
 
 def test_without_the_page_of_the_cells_scans_keep_their_cells_names(site, sound):
-    scans, _ = exported(site, zeroed(site.survey_path.read_bytes(), page_of(site, "cells")))
+    scans, skipped = exported(site, zeroed(site.survey_path.read_bytes(), page_of(site, "cells")))
+    assert skipped == {export.LOST_CELLS: 8}
     assert {id_: (one.cell, one.aps) for id_, one in scans.items()} == {
         id_: (one.cell, one.aps) for id_, one in sound.items()
     }
@@ -67,7 +68,10 @@ def test_without_the_page_of_the_cells_scans_keep_their_cells_names(site, sound)
 
 def test_without_the_page_of_the_aps_it_says_what_is_lost(site, sound):
     scans, skipped = exported(site, zeroed(site.survey_path.read_bytes(), page_of(site, "beacons")))
-    assert (scans, skipped[export.LOST_APS]) == ({}, sum(len(scan.aps) for scan in sound.values()))
+    assert [[ap.rssi for ap in one.aps] for one in scans.values()] == [
+        [ap.rssi for ap in one.aps] for one in sound.values()
+    ]
+    assert skipped == {export.LOST_APS: len({ap.bssid for scan in scans.values() for ap in scan.aps})}
 
 
 def test_the_command_saves_a_survey_that_others_refuse(site, sound, wifiloc, tmp_path):
