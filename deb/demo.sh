@@ -14,7 +14,8 @@ root() { # NAME RELEASE OPTION...
   "$REPO/tests/lab/debian.sh" "$2" "$ROOT" "${@:3}"
   touch "$ROOT/complete"
 }
-inside() { env -i PATH=/usr/sbin:/usr/bin LANG=C.UTF-8 unshare --pid --fork --root "$ROOT" --mount-proc "$@"; }
+inside() { env -i PATH=/usr/sbin:/usr/bin LANG=C.UTF-8 HOME=/root DEBIAN_FRONTEND=noninteractive \
+  unshare --pid --fork --root "$ROOT" --mount-proc "$@"; }
 
 rm -rf "$ROOTS/packages"
 "$REPO/.venv/bin/python" "$REPO/deb/build.py" --quick --out "$ROOTS/packages"
@@ -23,10 +24,10 @@ echo "Debian 13, amd64"
 root trixie trixie --variant=apt --include=python3,python3-systemd,systemd,passwd --dpkgopt=force-unsafe-io
 cp "$ROOTS"/packages/*_amd64.deb "$ROOT/wifiloc.deb"
 inside dpkg --purge wifiloc &>/dev/null # an earlier run's
-inside apt-get install -qq --yes --no-install-recommends /wifiloc.deb >/dev/null
+inside apt-get install -qq -o Dpkg::Use-Pty=0 --yes --no-install-recommends /wifiloc.deb >/dev/null
 inside systemctl is-enabled wifiloc
 inside /usr/lib/wifiloc/bin/python -I - <"$REPO/deb/imports.py"
-inside wifiloc demo
+inside wifiloc demo | tail -1
 
 echo "Debian, arm64"
 root arm64 host --variant=extract --arch=arm64 --include=python3,python3-systemd,libstdc++6
@@ -36,4 +37,4 @@ install "$(command -v qemu-aarch64-static)" "$ROOT/qemu"
 mkdir -p "$ROOT/proc"
 python3 -W ignore -m compileall -q -j 0 "$ROOT"/usr/lib/{wifiloc/lib/packages,python3.*} # bytecode suits any processor
 inside /qemu /usr/lib/wifiloc/bin/python -I - <"$REPO/deb/imports.py"
-inside /qemu /usr/lib/wifiloc/bin/python -I /usr/bin/wifiloc demo
+inside /qemu /usr/lib/wifiloc/bin/python -I /usr/bin/wifiloc demo | tail -1
