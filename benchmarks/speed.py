@@ -7,12 +7,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+import editing
 import serving
 import sites
 from measuring import WIFILOC, Table, fastest, run
 
 HERE = Path(__file__).parent
-PARTS = ("train", "fix", "commands", "daemon", "page", "fleet")
+PARTS = ("train", "fix", "commands", "daemon", "page", "editing", "fleet")
 
 
 def script(name, *words):
@@ -104,6 +105,8 @@ def main():
                 serving.measure(table, case, scratch / "s")
             if "page" in args.parts:
                 subprocess.run([sys.executable, HERE / "page.py", case.site], check=True)
+    if "editing" in args.parts:
+        editing.measure(table)
     if "fleet" in args.parts:
         subprocess.run([sys.executable, HERE / "fleet.py"], check=True)
     sys.exit(f"{table.missed} requirements missed" if table.missed else 0)

@@ -1,4 +1,4 @@
-"""A site as format 1 stored it, with simulated scans. Every later version must pass this, on the same files."""
+"""Sites as formats 1 and 2 stored them, with simulated scans. Every later version must pass this, on the same files."""
 
 import json
 import shutil
@@ -88,3 +88,16 @@ def test_its_model_still_locates(site, located):
     assert json.loads(located("küche").stdout)["room"] == "küche"
     position = json.loads(located("5").stdout)
     assert (position["room"], position["x"]) == ("library", pytest.approx(9, abs=1.5))
+
+
+def test_a_site_of_format_2_opens_whole_and_keeps_what_it_knows_of_the_older_one(site, wifiloc):
+    """It is site-1 with cells moved and renamed, a cell erased, an AP opted out, and an import undone."""
+    newer = FIXTURE.with_name("site-2")
+    expected = objects((newer / "export.jsonl").read_text(encoding="utf-8"))
+    shutil.copytree(newer, site.folder)
+    assert objects(wifiloc("export").stdout) == expected
+    assert "added 0 scans." in wifiloc("import", FIXTURE).stderr
+    assert objects(wifiloc("export").stdout) == expected
+    assert "office,3,5,2,1,kitchen" in wifiloc("cells", "--csv").stdout
+    assert "move of cell office/3" in wifiloc("cells", "undo", "--no-train").stderr
+    assert "office,3,5,1,0,kitchen" in wifiloc("cells", "--csv").stdout

@@ -24,6 +24,13 @@ SAME_SCAN_S = 1.0  # a spreadsheet may round a scan's time
 COUNTED_DIGITS = 6  # a longer number is a time stamp or a random id
 STORED_KINDS: dict[str | None, str] = {"pending": "check", "unplaced": "walk"}  # each with the pending flag
 
+_INSERT = """
+    INSERT INTO scans (id, key, visit, kind, cell, x, y, time, duration, device, channels, pending, edits, readings)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+_OVERWRITE = """
+    ON CONFLICT (id) DO UPDATE SET (visit, kind, cell, x, y, duration, pending, edits, readings, removed)
+    = (?3, ?4, ?5, ?6, ?7, ?9, ?12, ?13, ?14, 0)"""
+
 Spot = tuple[int, float | None, float | None]  # a cell's row id, and the scan's coordinates if they differ from it
 
 
@@ -131,7 +138,7 @@ class Intake:
             if stored:
                 self.tally.known += 1
             else:
-                self._put(scan, scan_id, None if key == scan_id else key, spot, edits)
+                self._put(scan, scan_id, None if key == scan_id else key, spot, edits, again=again)
 
     def purge(self) -> None:
         """Erase the earlier readings of APs that have now opted out."""
@@ -145,14 +152,10 @@ class Intake:
         self.tally.empty += not scan.aps
         return scan if scan.aps else None
 
-    def _put(self, scan: Scan, scan_id: str, key: str | None, spot: Spot, edits: int) -> None:
+    def _put(self, scan: Scan, scan_id: str, key: str | None, spot: Spot, edits: int, *, again: bool = False) -> None:
         pending = scan.visit_kind in ("pending", "unplaced")
         self._db.execute(
-            """INSERT INTO scans
-               (id, key, visit, kind, cell, x, y, time, duration, device, channels, pending, edits, readings)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-               ON CONFLICT (id) DO UPDATE SET (visit, kind, cell, x, y, duration, pending, edits, readings, removed)
-               = (?3, ?4, ?5, ?6, ?7, ?9, ?12, ?13, ?14, 0)""",
+            _INSERT + _OVERWRITE if again else _INSERT,  # the mere chance of an update slows an insert
             (
                 scan_id,
                 key,
@@ -194,7 +197,7 @@ class Intake:
         if edits >= ERASED:
             self.tally.barred += 1
         elif removed == schema.WITHDRAWN or (removed and redo and not same):
-            self._put(scan, scan_id, key, self.cells.spot_of(scan), edits + 1)
+            self._put(scan, scan_id, key, self.cells.spot_of(scan), edits + 1, again=True)
         elif removed:
             self.tally.gone += 1
         elif same:
