@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
@@ -14,6 +14,7 @@ from wifiloc.positioning.site.cell_rows import facts_of
 from wifiloc.positioning.site.corrections import Fact, digest
 from wifiloc.positioning.site.frames import frame_facts, save_frames, save_pasts
 from wifiloc.positioning.site.learned import forget_learned
+from wifiloc.positioning.site.queries import drop_stale_checks
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.site.tombstones import ERASED, bury, bury_cell
 
@@ -103,9 +104,7 @@ def _drop_unheard_beacons(store: Store, beacons: set[int]) -> set[str]:
 
 
 def _prune_settings(store: Store, bssids: set[str]) -> None:
-    if checks := store.get(schema.CHECKS_SETTING, list[dict[str, Any]]):
-        stored = set(store.db.execute("SELECT visit, place, name FROM scans JOIN cells ON cells.id = cell"))
-        store.put(schema.CHECKS_SETTING, [one for one in checks if (one["visit"], *one["cell"][:2]) in stored])
+    drop_stale_checks(store)
     if ignored := store.get(IGNORED_SETTING, list[str]):
         store.put(IGNORED_SETTING, [bssid for bssid in ignored if bssid not in bssids])
     if replaced := store.get(REPLACED_SETTING, dict[str, str]):

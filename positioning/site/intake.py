@@ -17,7 +17,7 @@ from wifiloc.positioning.site.cell_rows import CellRows, cell_of
 from wifiloc.positioning.site.corrections import digest
 from wifiloc.positioning.site.opting_out import OptOuts
 from wifiloc.positioning.site.store import Store
-from wifiloc.positioning.site.tombstones import ERASED, key_of, tombstones
+from wifiloc.positioning.site.tombstones import ERASED, is_buried, key_of
 
 VISIT_GAP_S = 300.0  # a longer pause at one cell is a new stay, with other people and doors in the way
 SAME_SCAN_S = 1.0  # a spreadsheet may round a scan's time
@@ -124,7 +124,7 @@ class Intake:
         key = key_of(heard)
         if stored:
             self._meet_again(scan, scan_id, key, redo=redo)
-        elif self._tombstones and digest(key or scan_id) in self._tombstones:
+        elif self._has_tombstones and is_buried(self._store, digest(key or scan_id)):
             self.tally.barred += 1
         else:
             self._put(scan, scan_id, key, self.cells.spot_of(scan, removed=removed), 0)
@@ -206,8 +206,8 @@ class Intake:
             self.tally.elsewhere += 1
 
     @cached_property
-    def _tombstones(self) -> dict[str, int]:
-        return tombstones(self._store)
+    def _has_tombstones(self) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM tombstones").fetchone())
 
     def _visit_of(self, scan: Scan, scan_id: str, cell: int) -> str:
         if not scan.visit:

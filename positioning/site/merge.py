@@ -11,7 +11,7 @@ from typing import NamedTuple
 from msgspec.structs import astuple, replace
 
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.errors import WifilocError
+from wifiloc.positioning.errors import DamagedSurvey, WifilocError
 from wifiloc.positioning.site import schema
 from wifiloc.positioning.site.ap_choices import IGNORED_SETTING, REPLACED_SETTING
 from wifiloc.positioning.site.cell_rows import facts_of, leave_removed_scans
@@ -21,6 +21,7 @@ from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.frames import frame_facts, merge_frames, save_pasts
 from wifiloc.positioning.site.intake import Intake, Likeness, Tally
 from wifiloc.positioning.site.merge_cells import CellCopy, Label, MergedCells, Name, Side
+from wifiloc.positioning.site.queries import drop_stale_checks
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.site.tombstones import ERASED, NO_TOMBSTONE, bury, cell_marks, tombstones
 from wifiloc.positioning.site.undo import undoable
@@ -44,9 +45,11 @@ def merge_site(store: Store, other: Site, *, place: str | None = None, allow_nom
 
 def merge_store(store: Store, theirs: Store, what: str = "the import", allow_nomap: Collection[str] = ()) -> Tally:
     with undoable(store, what, is_import=True), store.editing():
-        if not store.counts().scans:  # a site in use keeps its own method, and its choices of APs
+        if is_new := not store.counts().scans:  # a site in use keeps its own method, and its choices of APs
             _copy_missing_settings(store, theirs)
         tally = _Merge(store, theirs, allow_nomap).run()
+        if is_new:
+            drop_stale_checks(store)
         tally.frames = merge_frames(store, theirs)
     return tally
 
@@ -173,11 +176,15 @@ class _Merge:
             changes,
         )
         self._theirs.db.create_function("is_wanted", 1, wanted.__contains__)
-        for scan in self._theirs.scans_where("is_wanted(scans.id)"):
+        for scan in self._theirs.scans_where("is_wanted(scans.id)", damaged=_refuse_damage):
             label, row = labels[key := wanted[scan.id or ""]], self._our_scans.get(key)
             x, y = label.at or (None, None)
             spot = cells[label.cell], x, y
             self._intake.add_copy(replace(scan, id=row.id) if row else scan, key, spot, label.edits, again=bool(row))
+
+
+def _refuse_damage() -> None:
+    raise DamagedSurvey("the other site has a damaged scan: `wifiloc export` there saves the sound ones")
 
 
 def _rank(label: Label) -> tuple[object, ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -120,6 +120,13 @@ def accept_pending(store: Store, except_visits: Iterable[str] = ()) -> int:
                  AND visit NOT IN (SELECT value FROM json_each(?))""",
             (msgspec.json.encode(list(except_visits)).decode(),),
         ).rowcount
+
+
+def drop_stale_checks(store: Store) -> None:
+    """Forget the results of checks whose scans are not in their cell, or not in the survey at all."""
+    if checks := store.get(schema.CHECKS_SETTING, list[dict[str, Any]]):
+        stored = set(store.db.execute("SELECT visit, place, name FROM scans JOIN cells ON cells.id = cell"))
+        store.put(schema.CHECKS_SETTING, [one for one in checks if (one["visit"], *one["cell"][:2]) in stored])
 
 
 def first_damage(store: Store) -> str | None:

@@ -95,6 +95,9 @@ class Store:
                 copy = cls(db)
                 if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                     raise Damaged(" ".join(verdict.split()))
+                homeless = "SELECT 1 FROM scans LEFT JOIN cells ON cells.id = cell WHERE cells.id IS NULL OR "
+                if db.execute(homeless + "(cells.removed AND NOT scans.removed)").fetchone():
+                    raise Damaged("a scan has no cell")
                 with copy.writing(outdates_model=False):
                     copy.cells()  # refuses damaged ones
             yield copy

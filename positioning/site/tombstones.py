@@ -38,6 +38,10 @@ def tombstones(store: Store) -> dict[str, int]:
     return dict(store.db.execute("SELECT digest, edits FROM tombstones"))
 
 
+def is_buried(store: Store, mark: str) -> bool:
+    return bool(store.db.execute("SELECT 1 FROM tombstones WHERE digest = ?", (mark,)).fetchone())
+
+
 def highest(stones: dict[str, int], marks: Iterable[str]) -> int:
     return max(stones.get(mark, NO_TOMBSTONE) for mark in marks)
 

@@ -1,7 +1,7 @@
 import pytest
 
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.errors import WifilocError
+from wifiloc.positioning.errors import DamagedSurvey, WifilocError
 from wifiloc.positioning.geo import Anchor
 from wifiloc.positioning.model.recipe import Recipe, recipe_of
 from wifiloc.positioning.scan import Reading, Scan
@@ -198,7 +198,8 @@ def test_scans_and_corrections_under_an_old_name_follow_the_renaming(laptop, pi,
 def test_a_removed_scan_and_its_cell_leave_no_trace_in_a_site_that_never_had_them(laptop, pi):
     pi.visit(A, "1")
     secret = Scan(id="secret-id", cell="secret-cell", device="secret-pi", aps=[Reading("secret-ap", -40)])
-    add_scans(pi.store, [secret])
+    check = checks.Check(time=1, visit="secret-check", cell=Cell("", "secret-cell"), error=None, fault=None)
+    checks.keep(pi.store, check, [secret])
     editing.remove_cells(pi.store, [Cell("", "secret-cell")])
     laptop.merge(pi)
     assert b"secret" not in laptop.bytes
@@ -218,3 +219,12 @@ def test_an_undone_merge_takes_nothing_from_the_other_site_and_can_be_made_again
     assert pi.merge(laptop).removed == 0
     laptop.merge(pi)
     assert laptop.scans == pi.scans == {"2": ("b", 9, 0)}
+
+
+@pytest.mark.parametrize("damage", ["readings = x'00'", "cell = 9"])
+def test_damage_in_the_other_site_is_not_blamed_on_this_one(laptop, pi, damage):
+    pi.visit(A, "1" * 24)
+    pi.store.db.execute(f"UPDATE scans SET {damage}")
+    with pytest.raises(DamagedSurvey, match=r"other site|pi/survey"):
+        laptop.merge(pi)
+    assert not laptop.cells
