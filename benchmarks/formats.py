@@ -1,15 +1,19 @@
 """How fast each format is read: `python benchmarks/formats.py [SCANS] [FOLDER]`. FOLDER keeps the files."""
 
 import json
+import math
 import random
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+from measuring import Table
+
 from wifiloc.positioning.scan import Reading, Scan
 from wifiloc.scanners.formats import ScanFile, long_csv
 
+USUAL_SCANS, ROUNDS = 20_000, 3
 APS, HEARD = 520, 20  # as in UJIIndoorLoc
 BSSIDS = [f"02:00:00:00:{ap >> 8:02x}:{ap & 255:02x}" for ap in range(APS)]
 
@@ -58,13 +62,20 @@ def main(count, folder):
     for name, write in WRITERS.items():
         with (folder / name).open("w") as text:
             write(text, survey(count))
+    seconds, table = {}, Table()
+    for name in list(WRITERS) * (ROUNDS if count <= USUAL_SCANS else 1):
         file, started = ScanFile(folder / name), time.process_time()
         readings = sum(len(scan.aps) for scan in file)
-        seconds = time.process_time() - started
+        seconds[file.format] = min(seconds.get(file.format, math.inf), time.process_time() - started)
         assert (file.scans, readings) == (count, count * HEARD)
-        print(f"{file.format:15} {seconds:6.2f} s of CPU {count / seconds:9,.0f} scans a second")
+    for kind, took in seconds.items():
+        table.add(f"{count:,}", f"reading {kind}", f"{count / took:,.0f} scans a second")
+    table.require(f"{count:,}", "long CSV, times a trace's time", seconds["long CSV"] / seconds["trace"], "<=", 3)
+    return table.missed
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(int(sys.argv[1]) if sys.argv[1:] else 20_000, Path(sys.argv[2] if sys.argv[2:] else scratch))
+        sys.exit(
+            main(int(sys.argv[1]) if sys.argv[1:] else USUAL_SCANS, Path(sys.argv[2] if sys.argv[2:] else scratch))
+        )

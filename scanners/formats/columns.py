@@ -11,6 +11,7 @@ from wifiloc.scanners.formats.source import quoted
 
 Kind = Literal["text", "metres", "floor", "time", "seconds", "dbm", "mhz", "count"]
 
+LONGITUDES = "longitude lon lng long"
 # For each column, its headers in order of preference, in lower case without spaces or punctuation.
 COLUMNS: dict[str, tuple[Kind, str]] = {
     "id": ("text", "id"),
@@ -24,8 +25,14 @@ COLUMNS: dict[str, tuple[Kind, str]] = {
     "place": ("text", "place building buildingid"),
     "cell": ("text", "cell cellid cellname label location locationid locationname point pointid spot rp class target"),
     "room": ("text", "room roomname roomid roomno roomnumber zone"),
-    "x": ("metres", "x posx xpos positionx xposition xcoord coordx xcoordinate ecoord easting longitude lon lng long"),
-    "y": ("metres", "y posy ypos positiony yposition ycoord coordy ycoordinate ncoord northing latitude lat"),
+    "x": (
+        "metres",
+        "x posx xpos positionx xposition xcoord coordx xcoordinate ecoord easting translationx " + LONGITUDES,
+    ),
+    "y": (
+        "metres",
+        "y posy ypos positiony yposition ycoord coordy ycoordinate ncoord northing translationy latitude lat",
+    ),
     "floor": ("floor", "floor floorid floorno floornumber storey level"),
     "channels": ("text", "channels"),
     "bssid": ("text", "bssid mac macaddress macaddr apmac ap apid accesspoint address"),
@@ -38,7 +45,6 @@ COLUMNS: dict[str, tuple[Kind, str]] = {
     "stamp": ("time", "headerstamp"),
     "nanoseconds": ("count", "headerstampnanosec headerstampnsec headerstampnsecs"),
 }
-LONGITUDES = ("longitude", "lon", "lng", "long")
 SURVEY_COLUMNS = [name for name in COLUMNS if name not in ("stamp", "nanoseconds")]
 
 _METRES = dict.fromkeys(("m", "metre", "metres", "meter", "meters"), 1.0)
@@ -55,7 +61,7 @@ UNITS: dict[Kind, dict[str, float]] = {
 _BRACKETED = re.compile(r"(.{1,40}?)[(\[]([^()\[\]]*)[)\]]\W*")
 _WORD = re.compile(r"[^\W_]+")
 # ROS's tools head a column with its field's whole path, such as `field.pose.pose.position.x` or `/odom/header/stamp`.
-_ROS_FIELD = re.compile(r"(?:position|translation)([xy])$|(headerstamp(?:nanosec|nsecs?)?)$|^rosbag(timestamp)$")
+_ROS_FIELD = re.compile(r"(?:(?:position|translation)[xy]|headerstamp(?:nanosec|nsecs?)?)$")
 _ALL_UNITS = {unit for units in UNITS.values() for unit in units} | {"px", "pixels", "deg", "degrees"}
 
 
@@ -87,8 +93,8 @@ def alias_and_unit(header: str) -> tuple[str, str]:
     words = _WORD.findall(name)
     if len(words) > 1 and words[-1] in _ALL_UNITS and not unit:
         unit = words.pop()
-    ros = _ROS_FIELD.search(alias := "".join(words))
-    return alias if ros is None else f"position{ros[1]}" if ros[1] else ros[2] or ros[3], unit
+    ros = _ROS_FIELD.search("".join(words)) if "." in name or "/" in name else None
+    return ros[0] if ros else "".join(words), unit
 
 
 def units_in(row: Sequence[str]) -> list[str] | None:
@@ -106,21 +112,15 @@ def find_columns(
     for position, text in enumerate(header):
         alias, unit = alias_and_unit(text)
         present[alias] = Column("", position, text.strip(), alias, unit or (units[position] if units else ""))
-    found, chosen = {}, {name_of(key): (text, alias_and_unit(key)[1]) for key, text in named.items()}
-    for name, (text, unit) in chosen.items():
+    found, chosen = {}, dict(map(alias_and_unit, named))
+    for (name, unit), text in zip(map(alias_and_unit, named), named.values(), strict=True):
+        if name not in SURVEY_COLUMNS:
+            raise BadInput(f"{quoted(name)} is no column that wifiloc reads; choose from {', '.join(SURVEY_COLUMNS)}")
         if text and (column := present.pop(alias_and_unit(text)[0], None)) and name in wanted:
-            found[name] = column._replace(name=name, alias=name, unit=unit or alias_and_unit(text)[1] or column.unit)
+            found[name] = column._replace(name=name, alias=name, unit=unit or column.unit)
     for name in wanted:
         # Among readings, `level` is the signal's and not the floor.
         aliases = [one for one in COLUMNS[name][1].split() if (name, one) != ("floor", "level") or "rssi" not in wanted]
         if name not in chosen and (column := next((present[one] for one in aliases if one in present), None)):
             found[name] = column._replace(name=name)
     return found
-
-
-def name_of(typed: str) -> str:
-    """Our name for a column that a user calls so."""
-    for name in SURVEY_COLUMNS:
-        if alias_and_unit(typed)[0] in COLUMNS[name][1].split():
-            return name
-    raise BadInput(f"{quoted(typed)} is no column that wifiloc reads; choose from {', '.join(SURVEY_COLUMNS)}")

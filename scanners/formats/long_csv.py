@@ -10,9 +10,12 @@ from itertools import groupby, islice, pairwise, repeat, zip_longest
 from operator import attrgetter
 from typing import IO, Any
 
+from msgspec.msgpack import encode
+from msgspec.structs import replace
+
 from wifiloc.positioning import limits
 from wifiloc.positioning.errors import BadInput
-from wifiloc.positioning.scan import TOO_MANY_APS, Reading, Scan
+from wifiloc.positioning.scan import Reading, Scan
 from wifiloc.scanners.formats.guard import field_of, write_table
 from wifiloc.scanners.formats.table import Table
 
@@ -50,7 +53,7 @@ def write(file: IO[str], scans: Iterable[Scan]) -> None:
 class _Group:
     """Rows that agree in their labels: one scan, or several if APs come round again."""
 
-    key: tuple[Hashable, float | None]  # the other labels, and the first row's time
+    key: tuple[bytes, float | None]  # the other labels, packed for quick hashing, and the first row's time
     line: int
     labels: dict[str, Any]
     numbered: bool
@@ -75,19 +78,23 @@ class _Group:
             raise BadInput(f"more than the limit of {limits.MAX_TABLE_ROWS:,} rows agree in time and labels")
         return True
 
-    def scans(self, *, has_seconds: bool) -> Iterator[Scan]:
-        time, heard = self.key[1], len(set(map(_bssid, self.aps)))
+    def scans(self, *, has_seconds: bool) -> list[Scan]:
+        time, heard = self.key[1], {ap.bssid for ap in self.aps if ap.bssid and ap.rssi}
         if self.times:
             time = max(self.times)
-            self.labels["duration"] = self.labels.get("duration") or round(time - min(self.times), 3)
+            self.labels.setdefault("duration", round(time - min(self.times), 3))
             for ap, own in zip(self.aps, self.times, strict=True):
                 ap.age = round(time - own, 3) if ap.age is None else ap.age
-        whole = heard == len(self.aps) or self.numbered or bool(self.times)
-        whole = whole or (has_seconds and len({(ap.bssid, ap.rssi) for ap in self.aps}) < SEVERAL_SCANS * heard)
-        for aps in [self.aps] if whole else _rounds(self.aps):
-            if len(aps) > limits.MAX_APS_PER_SCAN:
-                raise BadInput(TOO_MANY_APS)
-            yield Scan(time=time, aps=aps, **self.labels)
+        rounds = [self.aps]
+        if len(heard) < len(self.aps):
+            # A row with neither field stands for a scan that heard nothing. One with either counts as impossible.
+            aps = [replace(ap, bssid=ap.bssid or "", rssi=ap.rssi or 0.0) for ap in self.aps if ap.bssid or ap.rssi]
+            levels = {(ap.bssid, ap.rssi) for ap in aps if ap.bssid in heard}
+            whole = (
+                self.numbered or self.times or not heard or (has_seconds and len(levels) < SEVERAL_SCANS * len(heard))
+            )
+            rounds = [aps] if whole else _rounds(aps)
+        return [Scan(time=time, aps=aps, **self.labels) for aps in rounds]
 
 
 def read(table: Table) -> Iterator[Scan]:
@@ -101,7 +108,7 @@ def read(table: Table) -> Iterator[Scan]:
     groups: dict[Hashable, _Group] = {}  # by their keys, and the latest by the labels alone
     closed, has_seconds = set[int](), False
 
-    def close() -> Iterator[Scan]:
+    def close() -> list[Scan]:
         old = waiting.popleft()
         table.file.line = old.line
         for key in (old.key, old.key[0]):
@@ -113,13 +120,13 @@ def read(table: Table) -> Iterator[Scan]:
 
     for line, labels, aps in _runs(table, names):
         time = labels.pop("time", None)
-        key, has_seconds = (tuple(labels.values()), time), has_seconds or bool(time and time % 60)
+        key, has_seconds = (encode(labels), time), has_seconds or bool(time and time % 60)
         group = groups.get(key) or groups.get(key[0])
         if group and group.takes(aps, time, surely=has_seconds or group is waiting[-1]):
             continue
         if hash(key) in closed:
             raise BadInput("this row belongs to a scan far above it; sort the rows by scan")
-        numbered = bool(labels.pop("scan", None) or (labels["id"] if own_ids else labels.pop("id", None)))
+        numbered = bool(labels.pop("scan", None) or (labels.get("id") if own_ids else labels.pop("id", None)))
         groups[key] = groups[key[0]] = _Group(key, line, labels, numbered, aps)
         waiting.append(groups[key])
         while waiting[0].line < line - SORTING_WINDOW_ROWS:
@@ -137,7 +144,8 @@ def _runs(table: Table, names: list[str]) -> Iterator[tuple[int, dict[str, Any],
     labels_of = table.reader(names, wanted + positions)
     for lines, fields, starts, first_rows in table.blocks(positions, wanted):
         texts = iter(fields)
-        readings = map(Reading, *[map(parse, next(texts)) if parse else repeat(None) for parse in parsers])
+        values = [map(parse, text) if parse and any(text := next(texts)) else repeat(None) for parse in parsers]
+        readings = map(Reading, *values)
         for (start, end), row in zip(pairwise([*starts, len(lines)]), first_rows, strict=True):
             aps: list[Reading] = []
             try:
@@ -148,15 +156,8 @@ def _runs(table: Table, names: list[str]) -> Iterator[tuple[int, dict[str, Any],
                 file.skipped[f"rows of the type {kind}"] += len(aps)
                 continue
             # A row without labels continues the scan above, as where a sheet merges cells.
-            if not labels or any(map(str.strip, map(row.__getitem__, positions))):
-                labels = labels_of(row)
-            yield file.line, labels.copy(), [ap for ap in aps if (ap.bssid and ap.rssi) or _is_half_filled(ap)]
-
-
-def _is_half_filled(ap: Reading) -> bool:
-    """Then it is counted as impossible. A row with neither field stands for a scan that heard nothing."""
-    ap.bssid, ap.rssi = ap.bssid or "", ap.rssi or 0.0
-    return bool(ap.bssid or ap.rssi)
+            labels = labels_of(row) or labels
+            yield file.line, labels.copy(), aps
 
 
 def _rounds(aps: list[Reading]) -> list[list[Reading]]:

@@ -78,7 +78,7 @@ def _rows(file: InputFile) -> Iterator[Pose]:
         found = values_of(row)
         # A message's own stamp is when the pose held. If the node left it at 0, the recorder's time serves.
         time = found["stamp"] + (found.get("nanoseconds") or 0) / 1e9 if found.get("stamp") else found.get("time")
-        if found["x"] is None:
+        if "x" not in found:
             file.skipped["rows of the poses with no position"] += 1  # as where topics share a table
         elif time is None:
             raise BadInput("time is empty")

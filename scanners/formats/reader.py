@@ -7,8 +7,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import IO
 
+from wifiloc.positioning import limits
 from wifiloc.positioning.errors import BadInput
-from wifiloc.positioning.scan import Scan, tidy, typed_scan
+from wifiloc.positioning.scan import TOO_MANY_APS, Scan, tidy, typed_scan
 from wifiloc.scanners.formats import site, trace
 from wifiloc.scanners.formats.ids import twins_told_apart, untimed_told_apart
 from wifiloc.scanners.formats.source import (
@@ -112,7 +113,8 @@ def _checked(found: Iterable[object], file: InputFile) -> Iterator[Scan]:
     for fields in found:
         file.idle_lines = 0
         scan = fields if isinstance(fields, Scan) else typed_scan(fields)
-        listed = len(scan.aps)
+        if (listed := len(scan.aps)) > limits.MAX_APS_PER_SCAN:
+            raise BadInput(TOO_MANY_APS)
         if impossible := tidy(scan):
             file.skipped["impossible readings"] += impossible
         if repeats := listed - impossible - len(scan.aps):

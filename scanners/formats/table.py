@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, compress, count, filterfalse, islice, repeat
-from operator import call, ne
+from operator import ne
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,9 +25,8 @@ from wifiloc.scanners.formats.values import Notation
 DELIMITERS = ",;\t|"
 REMARKS = ("# ", "```")
 MAX_TITLE_LINES = 30  # how far down the header is looked for
-BLOCK_CHARS = 1 << 18  # read at a time; the first block shows the table's habits, such as its decimal mark
-
-
+BLOCK_CHARS = 1 << 15  # read at a time; this fits the processor's cache
+SAMPLE_BLOCKS = 8  # read ahead, to learn the table's habits, such as its decimal mark
 _NO_ROW = re.compile("|".join((*REMARKS, *TOTALS)))
 
 # Many rows at once: the line of each, some columns, where each run of equal labels starts, and its first row.
@@ -57,6 +56,8 @@ def read_table(
             found = dict.fromkeys(wanted) | values_of(fields)
             if empty := [name for name in required if found[name] is None]:
                 raise BadInput(f"{empty[0]} is empty")
+            if len(rows) == limits.MAX_TABLE_ROWS:
+                raise BadInput(f"the table has more than the limit of {limits.MAX_TABLE_ROWS:,} rows")
             extent.add(found.get("x"), found.get("y"))
             rows.append(Row(file.where, found))
         extent.check()
@@ -82,7 +83,7 @@ class Table:
             return found.keys() >= set(required), len(found) + bonus(fields)
 
         self.file, self._blocks = file, file.blocks(BLOCK_CHARS)
-        lines = io.StringIO(next(self._blocks, "")).readlines()
+        lines = io.StringIO("".join(islice(self._blocks, SAMPLE_BLOCKS))).readlines()
         best, file.line, self._delimiter, self.header = (False, 0.0), 0, ",", list[str]()
         for number, line in enumerate(lines[:MAX_TITLE_LINES], start=1):
             for delimiter in [delimiter for delimiter in DELIMITERS if delimiter in line] or [","]:
@@ -90,13 +91,13 @@ class Table:
                     fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
                     if (points := score(fields)) > best:
                         best, file.line, self._delimiter, self.header = points, number, delimiter, fields
-        self._lines_read, below = file.line, lines[file.line :]
+        self._lines_read, below, width = file.line, lines[file.line :], len(self.header)
         self._header_line = "".join(lines[file.line - 1 : file.line])
-        self._blocks = chain(["".join(below) or next(self._blocks, "")], self._blocks)
+        self._blocks = chain(["".join(below)], self._blocks)
         self.sample: list[list[str]] = []  # the first rows
         with suppress(csv.Error):  # reading the rows reports it, with its line
             rows = self._csv(filterfalse(_NO_ROW.match, below), strict=False)
-            self.sample += (row + [""] * (len(self.header) - len(row)) for row in rows if any(row))
+            self.sample += (row + [""] * (width - len(row)) for row in rows if any(row) and 2 * len(row) >= width)
         self._units = units_in(self.sample[0]) if self.sample else None
         self._headings = [self.header, self.sample.pop(0)] if self._units else [self.header]
         self.want(wanted)
@@ -107,22 +108,21 @@ class Table:
         self._notation = Notation(self._delimiter, {row[at] for row in self.sample for at in numeric})
 
     def reader(self, names: Collection[str], also_used: Collection[int] = ()) -> Callable[[list[str]], dict[str, Any]]:
-        """Turns a row into its values in these columns. The columns that nothing uses are noted."""
+        """Turns a row into the values that it has in these columns. The columns that nothing uses are noted."""
         self._check_columns()
-        columns = [self.columns[name] for name in names]
-        positions, parsers = [column.position for column in columns], list(map(self.parser, columns))
+        parsers = [(name, self.columns[name].position, self.parser(self.columns[name])) for name in names]
         time, date = self.columns.get("time"), find_columns(self.header, ["date"]).get("date")
         date = date if time and date and date.position != time.position else None
-        geographic = "x" in self.columns and self.columns["x"].alias in LONGITUDES
-        used = {*also_used, *positions, date and date.position}
+        geographic = "x" in self.columns and self.columns["x"].alias in LONGITUDES.split()
+        used = {*also_used, *(at for _, at, _ in parsers), date and date.position}
         self.file.ignore(
-            "column", filter(None, (text.strip() for at, text in enumerate(self.header) if at not in used))
+            "column", [text for at, text in enumerate(map(str.strip, self.header)) if text and at not in used]
         )
 
         def values_of(row: list[str]) -> dict[str, Any]:
             if time and date and ":" in (clock := row[time.position].strip())[:3]:
                 row[time.position] = f"{row[date.position].strip()} {clock}"
-            found = dict(zip(names, map(call, parsers, map(row.__getitem__, positions)), strict=True))
+            found = {name: value for name, at, parse in parsers if row[at] and (value := parse(row[at])) is not None}
             x, y = found.get("x"), found.get("y")
             if (x is None) != (y is None):
                 raise BadInput(f"{'x' if x is None else 'y'} has no value, but x and y must be given together")
@@ -132,55 +132,46 @@ class Table:
 
         return values_of
 
-    def parser(self, column: Column) -> Callable[[str], Any]:
-        return field_parser(column, self._notation, {row[column.position].strip() for row in self.sample} - {""})
+    def parser(self, column: Column, if_bad: float | None = None) -> Callable[[str], Any]:
+        samples = {row[column.position].strip() for row in self.sample} - {""}
+        return field_parser(column, self._notation, samples, if_bad)
 
     def rows(self, *, typed: bool = False) -> Iterator[list[str]]:
-        """Each as wide as the header. A `typed` table may end in mid-row, and is to be held in memory."""
-        rows = (row for text in self._blocks for row in self._rows_in(text, typed))
-        yield from islice(rows, limits.MAX_TABLE_ROWS if typed else None)
-        if next(rows, None):
-            raise BadInput(f"the table has more than the limit of {limits.MAX_TABLE_ROWS:,} rows")
+        """Each as wide as the header. A `typed` table may end in mid-row."""
+        for text in self._blocks:
+            yield from self._rows_in(text, typed)
         self.file.line = 0
 
     def blocks(self, labels: Sequence[int], wanted: Sequence[int]) -> Iterator[Block]:
         """The same rows by column, which spares most of them any step of Python."""
         for text in self._blocks:
-            first, lead = self._lines_read + 1, max(min(wanted) - 1, 0)
-            with suppress(ValueError, csv.Error):
-                # The fields before the first wanted one stay in one piece, and are parsed once for each run.
-                texts, columns = self._split(text, lead)
-                starts = _run_starts(columns[at] for at in {max(at, lead) for at in (*labels, *range(lead))})
-                firsts = list(self._csv(map(texts.__getitem__, starts)))
-                if list(map(len, firsts)) == [len(self.header)] * len(starts):
-                    self._lines_read += len(texts)
-                    yield range(first, first + len(texts)), [columns[at] for at in wanted], starts, firsts
-                    continue
-            if numbered := [(self.file.line, row) for row in self._rows_in(text, typed=False)]:
+            if block := self._plain_block(text, labels, wanted):
+                self._lines_read = block[0][-1]
+                yield block
+            elif numbered := [(self.file.line, row) for row in self._rows_in(text, typed=False)]:
                 lines, rows = zip(*numbered, strict=True)
                 columns = list(zip(*rows, strict=True))
                 starts = _run_starts(columns[at] for at in labels)
                 yield lines, [columns[at] for at in wanted], starts, [rows[start] for start in starts]
 
-    def _split(self, text: str, lead: int) -> tuple[list[str], list[Sequence[str]]]:
-        """The lines, and their fields from `lead` on. Raises ValueError unless each line is a plain row."""
-        lines, pieces = text.split("\n"), len(self.header) - lead
+    def _plain_block(self, text: str, labels: Sequence[int], wanted: Sequence[int]) -> Block | None:
+        """If each line is a plain row. The fields before the wanted ones stay in one piece, parsed once a run."""
+        lines, lead, first = text.split("\n"), max(min(wanted) - 1, 0), self._lines_read + 1
         if lines.pop() or not lines or self._units or self._header_line in text:
-            raise ValueError
+            return None
+        pieces = len(self.header) - lead
         fields = list(chain.from_iterable(map(str.rsplit, lines, repeat(self._delimiter), repeat(pieces - 1))))
-        columns: list[Sequence[str]] = [
-            (),
-        ] * lead + [fields[at::pieces] for at in range(pieces)]
-        unsplit = "" if lead else "".join(columns[0])
-        quotes = '"' in text and '"' in "".join(map("".join, columns[lead + 1 :])) + unsplit
-        if (
-            len(fields) < pieces * len(lines)
-            or quotes
-            or self._delimiter in unsplit
-            or any(map(_NO_ROW.match, set(columns[lead])))
-        ):
-            raise ValueError
-        return lines, columns
+        columns: dict[int, Sequence[str]] = {lead + at: fields[at::pieces] for at in range(pieces)}
+        unparsed = "".join(columns.get(0, ())) + ("".join(chain(*list(columns.values())[1:])) if '"' in text else "")
+        if len(fields) < pieces * len(lines) or '"' in unparsed or self._delimiter in unparsed:
+            return None
+        starts = _run_starts(columns[at] for at in {max(at, lead) for at in (*labels, *range(lead))})
+        with suppress(csv.Error):
+            firsts = list(filter(any, self._csv(map(lines.__getitem__, starts))))
+            odd = any(map(_NO_ROW.match, {*columns.get(0, ()), *(row[0] for row in firsts)}))
+            if not odd and list(map(len, firsts)) == [len(self.header)] * len(starts):
+                return range(first, first + len(lines)), [columns[at] for at in wanted], starts, firsts
+        return None
 
     def _rows_in(self, text: str, typed: bool) -> Iterator[list[str]]:
         file, width, waiting, line, size = self.file, len(self.header), deque(io.StringIO(text)), "", 0

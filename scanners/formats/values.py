@@ -21,11 +21,9 @@ DAY_S = 86400
 LONGEST_STEP_DAYS = 0.001  # 86 s; read as seconds, it is less than lies between any scans or poses
 
 _SIGNS = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ")
-_UNMISTAKABLE = re.compile(r"-?(?:\d{1,3}(?:\.\d\d?)?|(?:0|\d{4,20})(?:\.\d+)?)")
 _PLAIN = re.compile(r"[+-]?(?:\d+(?:([.,])\d*)?|([.,])\d+)(?:[eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d*)?")
 _FIVE_DIGITS = re.compile(r"\d{5}(?:[.,]\d{1,20})?")
-_ROUNDED_BY_SPREADSHEET = re.compile(r"\d(?:[.,]\d{1,5})?[eE]\+?\d+")
 _DATE = re.compile(r"(\d{1,4})([./-])(\d{1,2})\2(\d{1,4})(?:[ T,_]+(.+))?")
 _LONE_DIGIT = re.compile(r":(?=\d(?!\d))")
 _CLOCK = re.compile(r"(\d{1,2})(:[\d:.,]+) ?([AP]M)? ?(UTC|GMT|Z|[+-][\d:]+)?")
@@ -49,8 +47,6 @@ class Notation:
 
     def number(self, written: str, *, small: bool = False) -> float:
         """`small` says that the value cannot be in the thousands."""
-        if _UNMISTAKABLE.fullmatch(written):
-            return float(written)
         text = written.translate(_SIGNS)
         plain, grouped = _PLAIN.fullmatch(text), _GROUPED.fullmatch(text)
         if plain and grouped and not small:
@@ -110,11 +106,6 @@ def channel_mhz(text: str) -> int | None:
     """A channel's number is taken to be of 2.4 or 5 GHz, since the tools that give only that know no other band."""
     number = int(found[0]) if (found := re.fullmatch(r"\d{1,3}", text.strip())) else 0
     return frequency(number) if 1 <= number <= 14 or 32 <= number <= 177 else None
-
-
-def check_not_rounded(written: str, count: float) -> None:
-    if count >= YEAR_2001_S and _ROUNDED_BY_SPREADSHEET.fullmatch(written):
-        raise BadInput("was rounded by a spreadsheet; format the column as a number and save it again")
 
 
 def calendar_time(written: str, *, utc: bool = False) -> float | None:

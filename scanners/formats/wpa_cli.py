@@ -11,7 +11,7 @@ from wifiloc.scanners.formats.source import InputFile, head_text
 NAME = "wpa_cli scan_results"
 
 _HEADER = re.compile(r"^[> \t]*bssid / frequency / signal level / flags / ssid", re.MULTILINE)
-_ROW = re.compile(rf"\s*({MAC})\s+(\d{{1,5}})\s+(-?\d{{1,9}})(?:\s+?((?:\[[^\]\s]*\])*)(?:\t| +|$)(.*)|$)")
+_ROW = re.compile(rf"\s*({MAC})\s+(\d{{1,5}})\s+(-?\d{{1,9}})(?:\t| +|$)((?:\[[^\]\s]*\])*)(?:\t| *)(.*)")
 
 
 def recognises(head: bytes) -> bool:

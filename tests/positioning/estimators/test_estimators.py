@@ -20,8 +20,8 @@ from wifiloc.positioning.model.training import fit_model
 from wifiloc.scanners.arrays import read_arrays
 from wifiloc.scanners.simulated import Building
 
-FIVE_TARGETS = {"check_regressor_multioutput"}
-NEED_DBM = {"check_regressors_train", "check_classifiers_train", "check_classifiers_classes"}
+NO_POSITIONS = {"check_regressor_multioutput", "check_regressors_train"}
+NEED_DBM = {"check_classifiers_train", "check_classifiers_classes"}
 
 
 @pytest.fixture(autouse=True)
@@ -65,9 +65,9 @@ class ClassifierInDbm(InDbm, RoomClassifier):
 @pytest.mark.parametrize(
     ("estimator", "excused"),
     [
-        (PositionRegressor(), FIVE_TARGETS | NEED_DBM),
+        (PositionRegressor(), NO_POSITIONS),
         (RoomClassifier(), NEED_DBM),
-        (RegressorInDbm(), FIVE_TARGETS),
+        (RegressorInDbm(), NO_POSITIONS),
         (ClassifierInDbm(), set()),
     ],
     ids=lambda value: type(value).__name__,
@@ -138,7 +138,7 @@ def test_a_data_frame_fits_a_model_that_is_saved_for_the_daemon(scans, data, tmp
         clone(estimator).fit(data.X, data.xy).save(tmp_path / "nameless.npz")
 
 
-@pytest.mark.parametrize("case", ["simulated", "cetc331"])
+@pytest.mark.parametrize("case", ["simulated", "mannheim"])
 def test_cross_validation_by_spot_agrees_with_evaluate(request, wifiloc, write_trace, case):
     if case == "simulated":
         path = write_trace(Building().survey(spacing=2.0, scans=4))

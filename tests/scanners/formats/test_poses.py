@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from wifiloc.positioning.dataset.survey import Survey
@@ -38,7 +39,7 @@ def test_training_does_not_move_a_placed_scan_back_a_second_time(tmp_path):
     scans = [at(time, 1, 3, 30, duration=4) for time in (104, 108, 112, 116)]
     survey = Survey.from_scans(poses.place_by_poses(scans, path, Omissions()))
     assert len(survey.aps) == 2
-    assert sorted(Spots(survey).xy[:, 0]) == [2, 6, 10, 14]
+    assert sorted(Spots(survey, np.zeros(len(survey), int)).xy[:, 0]) == [2, 6, 10, 14]
 
 
 def test_poses_may_come_in_any_order_from_any_spreadsheet(place):
@@ -69,3 +70,45 @@ def test_poses_within_one_tick_of_a_coarse_clock_follow_each_other(place):
 def test_poses_that_cannot_place_the_scans_say_why(place, text, message):
     with pytest.raises(BadInput, match=message):
         place(text, at(1.8e9))
+
+
+def track(row, header=""):
+    """From (0, 0) to (10, -20) in ten seconds, with the recorder's clock a little behind the stamps."""
+    poses = ({"s": 1800000000 + t, "late": 1800000002 + t, "x": t / 1.0, "y": -2.0 * t} for t in (0, 10))
+    return header + "".join(row.format(**pose) + "\n" for pose in poses)
+
+
+TRACKS = {
+    "TUM": track("{s}.5 {x} {y} 0.1 0 0 0 1", "# ground truth\n# timestamp tx ty tz qx qy qz qw\n"),
+    "evo's TUM": track("{s}.5e+00\t{x:.18e} {y:.18e} 0.0e+00 0.0e+00 0.0e+00 0.0e+00 1.0e+00"),
+    "ros2 topic echo, Odometry": track("{s},500000000,odom,base_link,{x},{y},0.0,0.0,0.0,0.0,1.0" + ",0.0" * 78),
+    "ros2 topic echo, PoseStamped": track("{s},500000000,map,{x},{y},0.0,0.0,0.0,0.0,1.0"),
+    "rostopic echo": track(
+        "{late}000000000,7,{s}500000000,map,{x},{y},0.0,0.5",
+        "%time,field.header.seq,field.header.stamp,field.header.frame_id,field.pose.pose.position.x,"
+        "field.pose.pose.position.y,field.pose.pose.position.z,field.pose.pose.orientation.x\n",
+    ),
+    "rostopic echo, no stamps": track(
+        "{s}500000000,0,{x},{y}",
+        "%time,field.header.stamp,field.transform.translation.x,field.transform.translation.y\n",
+    ),
+    "bagpy": track(
+        "{late}.0,{s},500000000,{x},{y}", "Time,header.stamp.secs,header.stamp.nsecs,pose.position.x,pose.position.y\n"
+    ),
+    "PlotJuggler": track(
+        "{late}.0,{s},500000000,{x},{y},\n{late}.1,,,,,3",
+        "__time,/odom/header/stamp/sec,/odom/header/stamp/nanosec,/odom/pose/position/x,/odom/pose/position/y,/v/data\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("tool", TRACKS)
+def test_poses_may_come_from_robotics_tools(place, tool):
+    assert place(TRACKS[tool], at(1800000005.5))[0] == [(5, -10, None)]
+
+
+def test_a_trajectory_in_a_cameras_frame_or_with_a_bad_line_is_refused(place):
+    with pytest.raises(BadInput, match="camera's frame"):
+        place(track("{s} {x} 0.1 {y} 0 0 0 1"), at(1800000005))
+    with pytest.raises(BadInput, match=r"line 5: .* is not a pose"):
+        place(TRACKS["TUM"] + "1800000011 nan 2 0 0 0 0 1\n", at(1800000005))

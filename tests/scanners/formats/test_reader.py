@@ -208,3 +208,13 @@ def too_many_aps():
 @pytest.mark.parametrize("kind", too_many_aps())
 def test_too_many_aps_in_a_scan_are_refused(refusal, kind):
     assert "limit of 4,096 APs" in refusal(too_many_aps()[kind])
+
+
+def test_a_traces_other_keys_are_named_wherever_they_first_appear(read):
+    odd = {"wall_time": 5, "pose": {"x": 0}, "room": None, "aps": [AP | {"channel": 6}]}
+    assert len(read(LINES * 50 + json.dumps(odd) + "\n" + json.dumps({"cell": 7, "note": "", "aps": []}))) == 102
+    assert list(read.file.unused_in_words()) == ["the keys 'wall_time', 'pose', 'channel', 'note'"]
+
+
+def test_a_bad_scan_in_a_document_is_blamed_on_its_line(refusal):
+    assert refusal(json.dumps([*SCANS, SCANS[0], {"x": 1, "aps": []}], indent=1)).startswith("survey, line 32: x and y")

@@ -6,12 +6,13 @@ import re
 from datetime import datetime
 
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from wifiloc.positioning.errors import BadInput
 from wifiloc.positioning.scan import Reading, Scan
 from wifiloc.scanners.formats import ScanFile, long_csv
+from wifiloc.scanners.formats import table as table_module
 from wifiloc.scanners.formats.guard import guard, unguard, write_table
 from wifiloc.scanners.formats.table import read_table
 
@@ -222,3 +223,91 @@ def test_any_text_is_harmless_in_csv_and_comes_back_whole(text):
 
 def test_ordinary_names_are_written_as_they_are():
     assert [guard(name) for name in ("Küche 2", "a-b", "100%", "=1+1")] == ["Küche 2", "a-b", "100%", "'=1+1"]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "expected"),
+    [
+        ("time", "60,A,-1 60,A,-1 63,A,-3 63,A,-3 60,B,-2 60,B,-2 63,B,-4 63,B,-4", [[-1, -2], [-3, -4]]),
+        ("time", "3,A,-1 3,B,-2 3,A,-1 3,B,-2", [[-1, -2]]),
+        ("time", "3,A,-1 3,B,-2 3,C,-3 3,A,-4", [[-1, -2, -3]]),
+        ("time", "3,A,-1 3,B,-2 3,A,-3 3,B,-4", [[-1, -2], [-3, -4]]),
+        ("time", "1.1,A,-1 1.1,B,-2 1.2,C,-3 1.3,C,-3 1.4,A,-4", [[-1, -2, -3], [-4]]),
+        ("cell", "a,A,-1 a,A,-1 a,B,-2 a,B,-2 a,A,-3 a,A,-3 a,B,-4 a,B,-4", [[-1, -2], [-3, -4]]),
+        ("cell", "a,A,-1 a,A,-3 b,A,-5 a,B,-2 a,B,-4 b,B,-6", [[-1, -2], [-3, -4], [-5, -6]]),
+        ("cell", "a,A,-1 b,A,-2 a,A,-3", [[-1], [-2], [-3]]),
+    ],
+    ids=["doubled", "listed twice", "one AP twice", "a visit's time", "own times", "untimed", "sorted", "revisit"],
+)
+def test_an_ap_that_comes_again_starts_a_scan_only_if_the_others_do_too(read, header, rows, expected):
+    assert levels(read("\n".join([f"{header},bssid,rssi", *rows.split(), ""]))) == expected
+
+
+ODD_ROWS = ["", ",,,,", "# 1,a,A,-9,", "Total,,,-9,", '7,"x,\ny",A,-7,', '8,a,A,-8,"s,t"', "9,a,A,-9", "9,a,B,-9,,"]
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2, 3, 4), (2, 3, 4, 0, 1), (0, 2, 3, 4, 1)])
+@given(data=st.data())
+@settings(max_examples=40, suppress_health_check=list(HealthCheck))
+def test_rows_read_by_the_block_are_as_those_read_one_by_one(read, monkeypatch, order, data):
+    fields = ["1", "2", ""], ["a", '"3,7"', " a"], ["A", "B", " C"], ["-1", "-2", "0"], ["", "s", "t t"]
+    plain = st.tuples(*map(st.sampled_from, fields)).map(lambda row: ",".join(row[at] for at in order))
+    header = ",".join(("time", "cell", "bssid", "rssi", "ssid")[at] for at in order)
+    rows = data.draw(st.lists(plain | plain | st.sampled_from([*ODD_ROWS, header]), max_size=20))
+
+    def outcome():
+        try:
+            return read("\n".join([header, *rows, ""])), read.file.skipped
+        except BadInput as error:
+            return type(error)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(table_module, "BLOCK_CHARS", data.draw(st.integers(1, 200)))
+        patch.setattr(table_module, "SAMPLE_BLOCKS", 1)
+        quickly = outcome()
+        patch.setattr(table_module.Table, "_plain_block", lambda *_: None)
+        assert outcome() == quickly
+
+
+def test_a_bad_field_far_down_is_blamed_on_its_line(refusal, monkeypatch):
+    monkeypatch.setattr(table_module, "BLOCK_CHARS", 100)
+    rows = [f"{number // 4},{'ABCD'[number % 4]},-50\n" for number in range(200)]
+    for line, row in ((152, "37,C,loud\n"), (150, "soon,A,-50\n")):
+        assert f"line {line}: " in refusal("time,bssid,rssi\n" + "".join([*rows[: line - 2], row, *rows[line - 1 :]]))
+
+
+def test_invisible_differences_make_no_second_name(read):
+    (scan,) = read(f"cell,bssid,rssi\ndesk one,{A}:,-1\ndesk\u00a0one\u200b,{B},-2\n")
+    assert (scan.cell, [ap.bssid for ap in scan.aps]) == ("desk one", [A, B])
+
+
+@pytest.mark.parametrize(
+    ("header", "times", "first"),
+    [
+        ("timestamp", "46401.4166666667 46402.4173611111", datetime(2027, 1, 14, 10).timestamp()),
+        ("time", "46401.41667", datetime(2027, 1, 14, 10).timestamp()),
+        ("date", "46401 46402", datetime(2027, 1, 14).timestamp()),
+        ("time", "46401.417 46404.528", 46401.417),
+        ("time", "46401.417231 46404.528114 46407.100007", 46401.417231),
+    ],
+)
+def test_a_spreadsheets_days_are_told_from_seconds_since_a_start(read, header, times, first):
+    scans = read(f"{header},AP1,AP2\n" + "".join(f"{time},-50,-60\n" for time in times.split()))
+    assert scans[0].time == pytest.approx(first, abs=0.5)
+
+
+def test_a_user_names_the_columns_that_are_not_recognised(read, refusal):
+    wide = "HomeNet,Cafe,id,building,label\n-50.0,-80.0,1.0,2,old\n"
+    (scan,) = read(wide, columns={"cell": "ID", "place": ""})
+    assert (scan.cell, scan.place, len(scan.aps), list(read.file.unused)) == ("1", None, 2, ["building", "label"])
+    long = f"Ost,Nord,Sender,Pegel\n350,120,{A},-50\n"
+    named = {"x (cm)": "Ost", "y (cm)": "nord", "bssid": "Sender", "rssi": "Pegel"}
+    assert read(long, columns=named) == [Scan(x=3.5, y=1.2, aps=[Reading(A, -50)])]
+    assert "--column rssi=HEADER" in refusal(long, columns={"bssid": "Sender"})
+    assert "'klass', but the table has no such column" in refusal(wide, columns={"cell": "klass"})
+    assert "'colour' is no column that wifiloc reads" in refusal(wide, columns={"colour": "id"})
+
+
+def test_buildings_are_places_and_a_class_is_a_cell(read):
+    scans = read("WAP001,class,BUILDINGID\n-50,hall,0\n-60,hall,1\n")
+    assert [(scan.place, scan.cell) for scan in scans] == [("0", "hall"), ("1", "hall")]
