@@ -13,7 +13,7 @@ import sites
 from measuring import WIFILOC, Table, fastest, run
 
 HERE = Path(__file__).parent
-PARTS = ("train", "fix", "commands", "daemon", "page", "editing", "fleet")
+PARTS = ("train", "fix", "commands", "daemon", "page", "editing", "fleet", "batch", "formats")
 
 
 def script(name, *words):
@@ -109,6 +109,12 @@ def main():
         editing.measure(table)
     if "fleet" in args.parts:
         subprocess.run([sys.executable, HERE / "fleet.py"], check=True)
+    if "batch" in args.parts and args.data:
+        table.missed += subprocess.call([sys.executable, HERE / "batch.py", args.data, args.data.with_name("lived")])
+    if "formats" in args.parts:
+        table.missed += sum(
+            subprocess.call([sys.executable, HERE / "formats.py", size]) for size in ("20000", "200000")
+        )
     sys.exit(f"{table.missed} requirements missed" if table.missed else 0)
 
 

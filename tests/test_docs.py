@@ -79,9 +79,9 @@ def test_the_commands_page_has_every_command_and_setting_and_its_example_loads(t
 
 
 def test_the_example_scanner_is_found_in_another_package(wifiloc, tmp_path):
-    (tmp_path / "my_package.py").write_text(*blocks("extending.md", "python"))
+    (tmp_path / "my_package.py").write_text(blocks("extending.md", "python")[0])
     (tmp_path / "sensor.py").write_text("async def read():\n    return {'from-a-plugin': -40}\n")
-    ((group, points),) = tomllib.loads(*blocks("extending.md", "toml"))["project"]["entry-points"].items()
+    ((group, points),) = tomllib.loads(blocks("extending.md", "toml")[0])["project"]["entry-points"].items()
     (tmp_path / "mine-1.dist-info").mkdir()
     (tmp_path / "mine-1.dist-info/entry_points.txt").write_text(f"[{group}]\nmine = {points['mine']}\n")
     installed = os.environ | {"PYTHONPATH": str(tmp_path)}
