@@ -15,6 +15,7 @@ class Driver(NamedTuple):
     passive_6_ghz_ms: int = 110
     active_ms: int = 40
     home_ms: int = 45  # between two channels while connected; mostly the firmware's choice
+    hears_at_home: bool = False  # and lists what it hears then
     dwell: str | None = None  # what it makes of a request's duration: "obeys", "obeys if mandatory" or "ignores"
     stamps: str = "boot time"  # or "age", or "boot time at the end"
     time_limit_s: float = 1e9
@@ -30,7 +31,7 @@ class Driver(NamedTuple):
     monitor: bool = True
 
 
-HWSIM = Driver("mac80211_hwsim", (2412, 2437, 2462, 5180), 111, home_ms=200, scans_as_hotspot=True)
+HWSIM = Driver("mac80211_hwsim", (2412, 2437, 2462, 5180), 111, home_ms=200, hears_at_home=True, scans_as_hotspot=True)
 DRIVERS = {
     # cfg80211.c: BRCMF_SCAN_PASSIVE_TIME, brcmf_inform_single_bss, brcmf_compare_update_same_bss. fwil.c: EBADE.
     "brcmfmac": Driver(

@@ -177,7 +177,11 @@ class Kernel:
         driver, heard = self.driver, {}
         for step, freq in enumerate(channels):
             if self.peer and step:
+                began = self.now()
                 await asyncio.sleep(driver.home_ms / 1000)
+                if driver.hears_at_home and self.peer:
+                    for ap, dbm, on_channel in self._listen(self.air[self.peer][1], began, ()):
+                        self._store(ap, dbm, self.air[ap][1], on_channel)
             passive_ms = driver.passive_6_ghz_ms if ieee80211.is_6_ghz(freq) else driver.passive_ms
             began = self.now()
             await asyncio.sleep((dwell_ms or (driver.active_ms if ssids else passive_ms)) / 1000)

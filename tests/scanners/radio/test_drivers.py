@@ -203,3 +203,15 @@ def test_the_plan_takes_in_a_channel_that_opens_after_the_start(slow_home, kerne
 
     kernel.channels = [2412, 2422, 2437, 2462, 5180]
     slow_home.run(story)
+
+
+def test_a_move_shows_though_it_makes_the_manager_scan_for_a_better_ap(slow_home, kernel):
+    async def story():
+        await kernel.join(2)
+        await asyncio.sleep(100)
+        await kernel.idle()
+        kernel.start_scan(TRI_BAND, ssids=[b"home"], dwell_ms=70)
+        assert await slow_home.seconds_to_show("bedroom") < 6
+        assert kernel.busy
+
+    slow_home.run(story)
