@@ -13,6 +13,10 @@ from urllib.request import urlopen
 from PIL import Image, ImageDraw, ImageFont
 from playwright.sync_api import sync_playwright
 
+from wifiloc.positioning.model.training import train
+from wifiloc.positioning.site.editing import remove_cells
+from wifiloc.positioning.site.folder import Site
+from wifiloc.positioning.site.store import Store
 from wifiloc.scanners.simulated import Building, Spot
 
 HERE = Path(__file__).parent
@@ -49,6 +53,13 @@ def drawn_plan(building):
     return png.getvalue(), pixel
 
 
+def leave_a_gap(site):
+    """So that the pictures have advice to show."""
+    with Store.open(Site(site)) as store:
+        remove_cells(store, [cell for cell in store.cells().values() if cell.room == "lounge"])
+    train(Site(site))
+
+
 def load_plan(url, building):
     png, pixel = drawn_plan(building)
     with urlopen(f"{url}upload", png) as answer:
@@ -72,6 +83,7 @@ def page_picture(browser, url):
     phone.tap("#zoom-in")
     phone.tap("#zoom-in")
     phone.tap("#where")
+    phone.wait_for_timeout(1000)  # the map glides to the dot
     box = phone.locator(".core").bounding_box()
     phone.touchscreen.tap(box["x"] - 50, box["y"] - 50)
     phone.wait_for_timeout(300)
@@ -96,6 +108,7 @@ def main():
         os.environ["WIFILOC_CONFIG"] = os.devnull
         site = Path(scratch, "demo")
         subprocess.run([COMMAND, "demo", "--keep", site], check=True, capture_output=True)
+        leave_a_gap(site)
         words = [COMMAND, "--site", site, "web", "--scanner", "simulated", "--port", "0"]
         with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:
             try:
