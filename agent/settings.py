@@ -29,6 +29,7 @@ class Settings(Struct, kw_only=True, forbid_unknown_fields=True):
     interval: Pause = 2.0  # seconds between scans on the move
     max_interval: Pause = 10.0  # and at rest: with three quick scans after it, a move shows within 20 s
     device: Name = field(default_factory=lambda: os.uname().nodename)
+    learn: bool = True  # map new and moved APs from everyday scans
     allow_nomap: list[str] = []  # SSIDs and BSSIDs whose owner allows them
     mqtt: MqttSettings | None = None
     nmea: NmeaSettings | None = None

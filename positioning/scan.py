@@ -60,6 +60,12 @@ def canonical_bssid(text: str) -> str:
     return bytes.fromhex("".join(group.zfill(2) for group in groups)).hex(":")
 
 
+@lru_cache(maxsize=REMEMBERED_BSSIDS)
+def bssid_digest(bssid: str) -> str:
+    """Stands for an AP that must be recognised but not recorded."""
+    return hashlib.blake2b(bssid.encode(), digest_size=8).hexdigest()
+
+
 def clean_label(text: str) -> str:
     """One spelling for names that look the same."""
     return text.strip() if text.isascii() else unicodedata.normalize("NFC", text.translate(_INVISIBLE).strip())

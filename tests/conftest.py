@@ -1,3 +1,4 @@
+import math
 import os
 import subprocess
 import sys
@@ -6,14 +7,16 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import pytest
 from hypothesis import settings
+from msgspec.structs import replace
 
 from wifiloc.positioning.model.training import train
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.intake import add_scans
 from wifiloc.positioning.site.store import Store
-from wifiloc.scanners.simulated import Building
+from wifiloc.scanners.simulated import Building, Spot
 
 ROOT = Path(__file__).parent.parent
 COMMAND = Path(sys.executable).with_name("wifiloc")
@@ -145,3 +148,42 @@ def eventually():
         return result
 
     return wait
+
+
+class Flat:
+    """Six rooms without coordinates, a router with two bands, and some neighbours' APs through the walls."""
+
+    def __init__(self, neighbours, seed=3):
+        self.building = building = Building(seed, columns=3, rows=2, room_size=4, aps=0)
+        self.chance = np.random.default_rng(seed)
+        around = enumerate(self.chance.uniform(0, math.tau, neighbours).tolist())
+        self.neighbours = [
+            building.new_ap(n)._replace(x=6 + 11 * math.cos(a), y=4 + 9 * math.sin(a)) for n, a in around
+        ]
+        self.router(10)
+
+    def router(self, number, x=2, y=2):
+        """Puts this router in place of the last one, and returns its BSSIDs."""
+        low, high = (self.building.new_ap(number + n)._replace(x=x, y=y + n / 10, ssid="home") for n in (0, 1))
+        self.building.aps = [low._replace(freq=2412), high._replace(freq=5180), *self.neighbours]
+        return [low.bssid, high.bssid]
+
+    def spot_in(self, room):
+        return Spot(*((np.array(divmod(room, 3))[::-1] + self.chance.uniform(0.15, 0.85, 2)) * 4).tolist())
+
+    def survey(self, rooms=range(6), scans=15):
+        """Labelled scans from all over each room."""
+        self.building.time += 600
+        spots = [(room, self.spot_in(room)) for room in rooms for _ in range(scans)]
+        return [replace(self.building.scan(spot), cell=f"room {room}") for room, spot in spots]
+
+    def stays(self, count, scans=15):
+        """Scans at rest in one room after another, each with its true cell."""
+        rooms = self.chance.integers(6, size=count).tolist()
+        stays = [(room, self.building.scans(self.spot_in(room), scans)) for room in rooms]
+        return [replace(scan, cell=f"room {room}") for room, stay in stays for scan in stay]
+
+
+@pytest.fixture(scope="session")
+def flat():
+    return Flat

@@ -17,7 +17,7 @@ from wifiloc.positioning.errors import WifilocError
 # In the order of --help.
 SECTIONS = {
     "Everyday": ("demo", "survey", "locate", "watch", "wait", "status", "web"),
-    "The site": ("cells", "import", "export", "train", "anchor", "report"),
+    "The site": ("cells", "aps", "import", "export", "train", "anchor", "report"),
     "The service": ("daemon", "service", "doctor", "config", "scan", "record"),
     "Accuracy": ("check", "evaluate"),
 }

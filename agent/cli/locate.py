@@ -35,6 +35,7 @@ def locate(k: int | None, track: bool, as_json: bool, wanted: SourceFlags) -> No
     """
     from wifiloc.positioning.model.model import Model
     from wifiloc.positioning.model.status import has_changed_since
+    from wifiloc.positioning.site.learned import read_learned
 
     if track and k:
         raise click.UsageError("-k cannot be combined with --track, which weighs past scans itself")
@@ -42,11 +43,17 @@ def locate(k: int | None, track: bool, as_json: bool, wanted: SourceFlags) -> No
     model.allow_nomap(current_settings().allow_nomap)
     if has_changed_since(site, model.summary):
         say("Warning: the survey has changed since the model was trained: run `wifiloc train`.")
+    if (settings := current_settings()).learn:
+        try:
+            model = model.with_learned(read_learned(site))
+        except WifilocError as error:
+            say(f"Warning: {error}")
     position = None
     with scans_from(wanted) as source:
         positions: Iterator[Position]
         if track:
-            positions = map(model.track(current_settings().longest_pause).update, source.scans)
+            tracker = model.track(settings.longest_pause, learn=settings.learn)
+            positions = map(tracker.update, source.scans)
         else:
             groups = iter(lambda: list(islice(source.scans, k or model.method.k)), [])
             positions = map(model.locate, groups if wanted.replay else islice(groups, 1))

@@ -98,6 +98,8 @@ def _map_rows(overview: Overview) -> Rows:
     health = overview.daemon.health if overview.daemon else None
     if health and health.aged:
         yield "Map", f"aged: {health.aged}"
+    if health and health.learned:
+        yield "Learned", f"{count(len(health.learned), 'AP')} from everyday scans; `wifiloc aps` lists them"
     by_reason = defaultdict(list)
     for bssid, reason in (health.ignored if health else overview.model.ignored if overview.model else {}).items():
         by_reason[reason].append(bssid)

@@ -3,24 +3,66 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Collection
-from pathlib import Path
+import math
 
+from wifiloc.agent.daemon.learned import LearnedFile
+from wifiloc.agent.settings import Settings
 from wifiloc.positioning.errors import WifilocError
+from wifiloc.positioning.health import MapHealth
 from wifiloc.positioning.model.model import Model
 from wifiloc.positioning.model.track import Track
+from wifiloc.positioning.site.folder import Site
 
 log = logging.getLogger(__name__)
 
+WARNING_GAP_S = 3600.0  # between warnings of an aged map in the journal, since its share hovers around the limit
+HEALTH_S = 10.0  # between looks at the map's health
+
 
 class Locator:
-    def __init__(self, path: Path, longest_pause: float, allow_nomap: Collection[str] = ()) -> None:
-        self.model: Model | None = None
+    def __init__(self, settings: Settings, *, live: bool) -> None:
+        """What is learned from scans that are not `live` stays in memory."""
         self.track: Track | None = None
         self.problem: str | None = None  # why there is no model
         self.refused: str | None = None  # why the file on disk is not the model in use
-        self._path, self._longest_pause, self._allow_nomap = path, longest_pause, allow_nomap
+        site = Site(settings.site)
+        self._settings, self._path = settings, site.model_path
+        self._learned = LearnedFile(site, may_write=live) if settings.learn else None
+        self._surveyed: Model | None = None
         self._seen: object = None
+        self._next_look = self._next_warning = -math.inf
+        self._learned_aps = 0
+
+    @property
+    def model(self) -> Model | None:
+        """With what has been learned. It is a new object whenever that changes."""
+        return self.track.model if self.track else None
+
+    def health(self) -> MapHealth | None:
+        if self.track is None:
+            return None
+        health = self.track.health()
+        health.aged = health.aged or (self._learned.problem if self._learned else None)
+        return health
+
+    def tend(self, now: float) -> None:
+        """Save what was learned when that is due, and tell the journal how the map is doing."""
+        if self.track is None:
+            return
+        if self._learned:
+            self._learned.save_if_due(self.track, now)
+        if now >= self._next_look:
+            self._next_look, health = now + HEALTH_S, self.track.health()
+            if len(health.learned) > self._learned_aps:
+                self._learned_aps = len(health.learned)
+                log.info("APs learned from everyday scans: %d", self._learned_aps)
+            if health.aged and now >= self._next_warning:
+                self._next_warning = now + WARNING_GAP_S
+                log.warning("the map has aged: %s", health.aged)
+
+    def save(self) -> None:
+        if self.track and self._learned:
+            self._learned.save(self.track)
 
     def refresh(self) -> bool:
         """Load the model if its file changed, and say whether the model in use did.
@@ -35,7 +77,10 @@ class Locator:
         except OSError as error:
             seen, removed = error.errno, isinstance(error, FileNotFoundError)
         if seen == self._seen:
-            return False
+            if not (self._surveyed and self._learned and self._learned.was_changed()):
+                return False
+            self._start(self._surveyed)
+            return True
         self._seen = seen
         try:
             model = Model.load(self._path)
@@ -45,10 +90,18 @@ class Locator:
             if self.model and not removed:
                 self.refused = str(error)
                 return False
-            self.model = self.track = self.refused = None
+            self._surveyed = self.track = self.refused = None
             self.problem = str(error)
             return True
-        model.allow_nomap(self._allow_nomap)
-        self.model, self.track, self.problem, self.refused = model, model.track(self._longest_pause), None, None
+        self.save()
+        model.allow_nomap(self._settings.allow_nomap)
+        self._start(model)
+        self.problem = self.refused = None
         log.info("using the %s model %s, of %d cells", model.summary.method, model.summary.id, model.summary.cells)
         return True
+
+    def _start(self, model: Model) -> None:
+        self._surveyed, self.track = model, None  # so that two maps never take memory at once
+        learned = self._learned.read() if self._learned else None
+        self.track = Track(model, self._settings.longest_pause, learned)
+        self._learned_aps = 0

@@ -39,7 +39,7 @@ class Daemon:
         self._supervisor = supervisor or Supervisor()
         self._clock = clock or Clock()
         self._started = self._clock.now()
-        self._locator = Locator(site.model_path, settings.longest_pause, settings.allow_nomap)
+        self._locator = Locator(settings, live=hello.live)
         self.board = Board(self._clock)
         self.board.listeners.append(self._tell_supervisor)
         self._clients = Clients(hello, self.board, self._clock, self.status)
@@ -75,10 +75,11 @@ class Daemon:
                 for task in tasks:
                     task.cancel()
                 await asyncio.gather(*tasks, return_exceptions=True)
+                self._locator.save()
                 await self._clients.close()
 
     def status(self) -> Status:
-        scanning, model, track = self._scanning, self._locator.model, self._locator.track
+        scanning, model = self._scanning, self._locator.model
         scanner = scanning.scanner
         return Status(
             uptime=round(self._clock.now() - self._started, 1),
@@ -94,7 +95,7 @@ class Daemon:
             model_site=model.summary.site if model else None,
             model_refused=self._locator.refused,
             model_trained=model.summary.trained if model else None,
-            health=track.health() if track else None,
+            health=self._locator.health(),
             outputs=self._outputs.states,
             failing_outputs=self._outputs.failing,
             position=self.board.current(),
@@ -106,6 +107,7 @@ class Daemon:
             await server.keep_reachable()
             self._clients.drop_closed()
             self._scanning.look_around()
+            self._locator.tend(self._clock.now())
             shown = self.board.current()
             if shown is None:
                 self.board.post_state("stale", "waiting for the first scan")

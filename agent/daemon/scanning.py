@@ -70,6 +70,7 @@ class ScanLoop:
         self._slept = clock.slept()
         self._resumes = 0
         self._retry_s = FIRST_RETRY_S
+        self._new_channels: tuple[int, ...] = ()  # of APs that are yet to be learned
         self._sweep: _RunningSweep | None = None
         self._posted: _Posted | None = None
         self._doubting = False  # the last scan gave no fix, and was held back until a sweep has looked further
@@ -124,7 +125,7 @@ class ScanLoop:
         model, scanner = self._locator.model, self.scanner
         self.plan = None
         if model and scanner and not (scanner.paced or model.method.needs_sweeps):
-            self.plan = ChannelPlan(model, scanner.offered)
+            self.plan = ChannelPlan(model, scanner.offered, self._new_channels)
             if self._posted:
                 self.plan.centre_on(self._posted.tracked)
 
@@ -207,6 +208,7 @@ class ScanLoop:
             self._clients.send_sweep(scan, self._clock.now() - (scan.duration or 0) if overheard else sweep.began)
         if self.plan:
             self.plan.follow(scan)
+            self._new_channels = self.plan.channels_of_new_aps(scan) if self._settings.learn else ()
             self._make_plan()  # the radio may have other channels now
         # With a fix, the planned scans that were made meanwhile are newer than the rest of the sweep.
         has_better = self.plan and self.plan.channels and self.pace.has_fix and not self._doubting
@@ -239,7 +241,9 @@ class ScanLoop:
     def _post(self, scanner: Scanner, scan: Scan, alone: Position, began: float) -> None:
         if self._locator.track is None:
             return
-        tracked = self._locator.track.update(scan)
+        model, tracked = self._locator.model, self._locator.track.update(scan)
+        if self._locator.model is not model:
+            self._make_plan()
         self._doubting = False
         self.pace.note(began, tracked, alone)
         if self.plan:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Container, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +42,7 @@ class ApIndex:
         self.freqs = freqs  # MHz, or UNKNOWN_FREQ
         self.numbers = {bssid: number for number, bssid in enumerate(bssids)}
         self.allowed_nomap: Collection[str] = self.numbers  # BSSIDs and SSIDs that count though they end in `_nomap`
+        self.familiar: Container[str] = ()  # APs that are not mapped, but are no sign of being elsewhere
         self._scanned: dict[tuple[int, ...], NDArray[np.bool_] | None] = {}
 
     def __len__(self) -> int:
@@ -61,7 +62,7 @@ class ApIndex:
                 aps.append(numbers[bssid])
                 levels.append(rssi)
                 ages.append(age)
-            else:
+            elif bssid not in self.familiar:
                 strangers.append(reading)
         return Heard(
             np.array(aps, _NUMBER),

@@ -24,6 +24,8 @@ NEARBY_M = 15.0  # an AP's worth falls by e for each such distance from where it
 ELSEWHERE = 1e-4  # the weight of another place's APs: they only fill a plan that would be empty
 LOUD_DBM = -70.0  # an AP this loud is not lost by walking on for a few seconds
 WATCHED_APS = 3  # the loudest of a scan; among dozens, one is always missing
+NEW_CHANNELS = 2  # a new router's two bands
+NEW_AP_DBM = -82.0  # a new AP that is fainter may wait until the device comes nearer
 MISSES_BEFORE_SWEEP = 3  # a passive scan loses one beacon in ten, so two in a row is common
 
 
@@ -50,7 +52,9 @@ def ap_worth(survey: Survey) -> ApWorth:
 class ChannelPlan:
     """The channels to scan between sweeps: the best around the last position, among those that this radio has."""
 
-    def __init__(self, model: Model, offered: Collection[int] | None) -> None:
+    def __init__(self, model: Model, offered: Collection[int] | None, extra: Collection[int] = ()) -> None:
+        """The `extra` channels are scanned whatever they are worth."""
+        self._extra, self._ignored = extra, model.summary.ignored
         worth = model.catalogue.ap_worth
         homes = [model.cells[number] for number in worth.loudest_cell]
         self._aps = model.aps
@@ -76,6 +80,14 @@ class ChannelPlan:
         self._misses |= {bssid: 0 for _, bssid in loud[-WATCHED_APS:]}
         return MISSES_BEFORE_SWEEP in self._misses.values()
 
+    def channels_of_new_aps(self, sweep: Scan) -> tuple[int, ...]:
+        """Of the loudest APs that the model lacks, which can only be learned if they are scanned."""
+        new = (ap for ap in sweep.aps if ap.bssid not in self._aps.numbers and ap.bssid not in self._ignored)
+        freqs = (ap.freq for ap in sorted(new, key=lambda ap: -ap.rssi) if ap.freq and ap.rssi >= NEW_AP_DBM)
+        return tuple(dict.fromkeys(freq for freq in freqs if self._offered is None or freq in self._offered))[
+            :NEW_CHANNELS
+        ]
+
     def centre_on(self, position: Position) -> None:
         weight = np.ones(len(self._share))
         if position.state == "fix":
@@ -92,4 +104,4 @@ class ChannelPlan:
             totals[~np.isin(freqs, self._offered)] = 0
         best = np.argsort(-totals, kind="stable")[:MOST_CHANNELS]
         best = best[totals[best] > NEGLIGIBLE_SHARE * totals.max()]
-        return tuple(sorted(freqs[best].tolist())) or None
+        return tuple(sorted({*freqs[best].tolist(), *self._extra})) if len(best) else None

@@ -21,11 +21,13 @@ from wifiloc.positioning.methods.base import Arrays, Method, nothing_surveyed_he
 from wifiloc.positioning.methods.predictions import Predictions, checked_table
 from wifiloc.positioning.model.channel_plan import ApWorth
 from wifiloc.positioning.model.elsewhere import COMPANY_ARRAY, Surroundings, somewhere_else
+from wifiloc.positioning.model.learning import learning_for
 from wifiloc.positioning.model.migration import migrated
 from wifiloc.positioning.model.summary import MODEL_FORMAT, SUMMARY_MEMBER, Summary, open_model
 from wifiloc.positioning.model.track import USUAL_PAUSE_S, Track
 from wifiloc.positioning.position import Position
 from wifiloc.positioning.scan import Scan
+from wifiloc.positioning.site.learned import Learned
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -44,6 +46,7 @@ class Catalogue(Struct):
     ap_worth: ApWorth
     arrays: list[str]  # a zip's own list of members has no checksum
     allowed_nomap: list[str] | None = None  # the APs that were surveyed as `_nomap`; 0.1.0 did not note them
+    ssids: list[str | None] = []  # by AP; models from before 0.2.0 have none
 
 
 class Model:
@@ -54,6 +57,8 @@ class Model:
         self.aps = ApIndex(catalogue.bssids, np.array(catalogue.freqs, dtype=np.int32))
         if catalogue.allowed_nomap is not None:
             self.aps.allowed_nomap = set(catalogue.allowed_nomap)
+        self.aps.familiar = summary.ignored
+        self.origin: tuple[Model, Learned] | None = None  # of one with learned APs: the survey's model, and those
         self._arrays = arrays
         self.surroundings = Surroundings(arrays[COMPANY_ARRAY], self.aps)
         self.method: Method[Any] | Pipeline
@@ -66,6 +71,8 @@ class Model:
             self.method = pipeline.Pipeline(summary, arrays, self.cells, self.aps)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self.origin:
+            return Model.with_learned, self.origin
         return Model, (self.summary, self.catalogue, self._arrays)  # a method may hold what pickle cannot
 
     def allow_nomap(self, names: Iterable[str]) -> None:
@@ -109,12 +116,22 @@ class Model:
         position.scans = len(scans)
         return self.completed(position, scans)
 
-    def track(self, longest_pause: float = USUAL_PAUSE_S) -> Track:
+    def track(self, longest_pause: float = USUAL_PAUSE_S, *, learn: bool = True) -> Track:
         """Follow one device: give each of its scans, in order, to the result's `update`.
 
-        `longest_pause` is the most seconds that the device waits between scans.
+        `longest_pause` is the most seconds that the device waits between scans. With `learn`, the track maps new and
+        moved APs in its own memory; this model stays as it is.
         """
-        return Track(self, longest_pause)
+        surveyed, learned = self.origin or (self, Learned())
+        return Track(surveyed, longest_pause, learned if learn else None)
+
+    def with_learned(self, learned: Learned) -> Model:
+        """A model that also knows the APs that the daemon has learned."""
+        learning = learning_for(self, learned) if learned.holds_aps() else None
+        if learning is None:
+            return self
+        learning.model.origin = self, learned
+        return learning.model
 
     def completed(self, position: Position, scans: Sequence[Heard]) -> Position:
         """A method's answer with its time, its number of APs, and its latitude and longitude."""

@@ -73,6 +73,7 @@ class Summary(Struct, kw_only=True):
     aps: int
     expected: Expected | None = None
     ignored: dict[str, str] = field(default_factory=dict)
+    unwanted: list[str] = []  # digests of the BSSIDs that opted out or that the user ignores: they are never learned
     anchors: dict[str, Anchor] = field(default_factory=dict)  # by place
     marks: list[Suggestion] = []  # the best first
     remarks: list[str] = []  # sentences on what surveying cannot mend, and on why there is no estimate

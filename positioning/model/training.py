@@ -26,9 +26,12 @@ from wifiloc.positioning.model.model import Catalogue, Model
 from wifiloc.positioning.model.pipeline import CLEANING_PREFIX
 from wifiloc.positioning.model.recipe import Recipe, recipe_of
 from wifiloc.positioning.model.summary import Summary
+from wifiloc.positioning.scan import bssid_digest
 from wifiloc.positioning.site.anchors import anchors_of
+from wifiloc.positioning.site.ap_choices import CHOSEN, ap_choices
 from wifiloc.positioning.site.coverage import unsurveyed
 from wifiloc.positioning.site.folder import Site
+from wifiloc.positioning.site.opting_out import opted_out
 from wifiloc.positioning.site.schema import RECIPE_SETTING
 from wifiloc.positioning.site.store import Store
 
@@ -81,6 +84,7 @@ def fit_model(
     arrays[COMPANY_ARRAY] = company_of(survey)
     catalogue = Catalogue(list(survey.cells), bssids, survey.aps.freqs.tolist(), ap_worth(survey), list(arrays))
     catalogue.allowed_nomap = survey.allowed_nomap
+    catalogue.ssids = list(survey.ssids)
     return Trained(Model(summary, catalogue, arrays), survey, held_out)
 
 
@@ -89,6 +93,8 @@ def fit_site(store: Store, recipe: Recipe | None = None) -> Trained:
     with store.reading():
         chosen, revision, current = recipe or recipe_of(store), store.revision, load_current(store)
         anchors, site_id, planned = anchors_of(store), store.id, unsurveyed(store)
+        ignored = ap_choices(store).ignored
+        unwanted = sorted({*opted_out(store), *map(bssid_digest, ignored)})
     trained = fit_model(current.survey, chosen.method, chosen.params, chosen.cleaning)
     trained.model.summary.site, trained.model.summary.revision = site_id, revision
     trained.model.summary.anchors = anchors
@@ -97,7 +103,8 @@ def fit_site(store: Store, recipe: Recipe | None = None) -> Trained:
         *filter(None, [why_no_estimate(trained.survey, trained.model.summary.expected)]),
         *remarks,
     ]
-    trained.model.summary.ignored |= current.set_aside
+    trained.model.summary.ignored |= current.set_aside | dict.fromkeys(ignored, CHOSEN)
+    trained.model.summary.unwanted = unwanted
     return replace(trained, set_aside=len(current.set_aside), superseded=current.superseded)
 
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from wifiloc.positioning.site.store import Store
 
+CHOSEN = "you chose so; `wifiloc aps restore` takes that back"
+
 IGNORED_SETTING = "ignored_aps"
 REPLACED_SETTING = "replaced_aps"
 
@@ -32,9 +34,12 @@ def replace_aps(store: Store, pairs: Mapping[str, str]) -> None:
         store.put(REPLACED_SETTING, {old: new for old, new in replaced.items() if old != new})
 
 
-def restore_aps(store: Store, bssids: Collection[str]) -> None:
-    """Take back every choice that names one of these APs."""
+def restore_aps(store: Store, bssids: Collection[str]) -> bool:
+    """Take back every choice that names one of these APs. False if there is none."""
     with store.writing():
         ignored, replaced = ap_choices(store)
+        if {*ignored, *replaced, *replaced.values()}.isdisjoint(bssids):
+            return False
         store.put(IGNORED_SETTING, [bssid for bssid in ignored if bssid not in bssids])
         store.put(REPLACED_SETTING, {old: new for old, new in replaced.items() if {old, new}.isdisjoint(bssids)})
+    return True

@@ -6,7 +6,8 @@ Its folder is all that the service may write. Commands prune the file, and a run
 from __future__ import annotations
 
 import zlib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import compress
 from pathlib import Path
 from typing import Literal
@@ -51,6 +52,11 @@ class Learned(Struct):
     spots: list[LearnedSpot] = []
     aps: list[LearnedAp] = []
     vanished: list[str] = []
+    moved: list[str] = []  # and not yet learned again
+    opted_out: list[str] = []  # digests of the BSSIDs that were heard with `_nomap`
+
+    def holds_aps(self) -> bool:
+        return bool(self.aps or self.vanished or self.moved or self.opted_out)
 
     def __post_init__(self) -> None:
         if any(len(column) != len(self.spots) for ap in self.aps for column in (ap.tries, ap.heard, ap.level)):
@@ -73,19 +79,24 @@ def read_learned(site: Site) -> Learned:
         raise WifilocError(f"{path} is damaged ({error}): `wifiloc aps forget` starts it afresh") from error
 
 
-def change_learned(site: Site, change: Callable[[], Learned | None]) -> None:
-    """Write what `change` returns, if anything. No other process writes between its call and that."""
+@contextmanager
+def change_learned(site: Site) -> Iterator[Callable[[Learned], None]]:
+    """Gives the function that writes the file. No other process writes it inside the block."""
     path = learned_path(site)
     folder = site.subfolder(path.parent.name)
+
+    def write(learned: Learned) -> None:
+        with folder.replacing(path) as file:
+            file.write(zlib.compress(msgspec.msgpack.encode(learned), 1))
+
     with folder.lock("learn"):
-        if (learned := change()) is not None:
-            with folder.replacing(path) as file:
-                file.write(zlib.compress(msgspec.msgpack.encode(learned), 1))
+        yield write
 
 
 def forget_all_learned(site: Site) -> None:
     """It leaves an empty file, so that a daemon that has saved nothing yet forgets too."""
-    change_learned(site, Learned)
+    with change_learned(site) as write:
+        write(Learned())
 
 
 def forget_learned(site: Site, bssids: Collection[str] = (), cells: Collection[CellName] = ()) -> None:
@@ -100,11 +111,17 @@ def forget_learned(site: Site, bssids: Collection[str] = (), cells: Collection[C
                 ap.surveyed_in = ""
         aps = [ap for ap in learned.aps if ap.bssid not in gone and any(ap.heard)]
         gone |= {ap.bssid for ap in learned.aps} - {ap.bssid for ap in aps}
+
+        def without_gone(names: list[str]) -> list[str]:
+            return [] if cells else [name for name in names if name not in gone]  # any may be of those cells alone
+
         return Learned(
-            landmarks=[] if cells else [bssid for bssid in learned.landmarks if bssid not in gone],
+            opted_out=learned.opted_out,
+            landmarks=without_gone(learned.landmarks),
             spots=list(compress(learned.spots, keep)),
             aps=aps,
-            vanished=[] if cells else [bssid for bssid in learned.vanished if bssid not in gone],
+            vanished=without_gone(learned.vanished),
+            moved=without_gone(learned.moved),
         )
 
     if bssids or cells:
@@ -124,11 +141,10 @@ def rename_learned(site: Site, names: Mapping[CellName, CellName]) -> None:
 
 
 def _edit(site: Site, edit: Callable[[Learned], Learned]) -> None:
-    def edited() -> Learned:
-        try:
-            return edit(read_learned(site))
-        except WifilocError:
-            return Learned()  # a damaged file may still hold what must be erased
-
     if learned_path(site).parent.is_dir():
-        change_learned(site, edited)
+        with change_learned(site) as write:
+            try:
+                learned = edit(read_learned(site))
+            except WifilocError:
+                learned = Learned()  # a damaged file may still hold what must be erased
+            write(learned)

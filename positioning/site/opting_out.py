@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Collection
-from functools import lru_cache
 
 from msgspec.structs import replace
 
-from wifiloc.positioning.scan import OPT_OUT_SUFFIX, REMEMBERED_BSSIDS, Scan
+from wifiloc.positioning.scan import OPT_OUT_SUFFIX, Scan, bssid_digest
 from wifiloc.positioning.site import schema
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.learned import forget_learned
@@ -20,7 +18,7 @@ class OptOuts:
 
     def __init__(self, store: Store, allowed: Collection[str]) -> None:
         self._store, self._allowed = store, allowed
-        self._until = _stored(store)
+        self._until = opted_out(store)
         self._confirmed: set[str] = set()
 
     def dropped_from(self, heard: Scan) -> Scan:
@@ -28,13 +26,13 @@ class OptOuts:
         scan = heard.without_opted_out(self._allowed)
         if scan is not heard:
             for bssid in {ap.bssid for ap in heard.aps} - {ap.bssid for ap in scan.aps}:
-                self._confirm(_digest(bssid), heard.time)
+                self._confirm(bssid_digest(bssid), heard.time)
         if not self._until:
             return scan
         kept = [
             ap
             for ap in scan.aps
-            if (until := self._until.get(_digest(ap.bssid))) is None
+            if (until := self._until.get(bssid_digest(ap.bssid))) is None
             or ap.bssid in self._allowed
             or (ap.ssid and (ap.ssid in self._allowed or (scan.time or 0) > until))
         ]
@@ -42,7 +40,7 @@ class OptOuts:
 
     def adopt(self, other: Store) -> None:
         """Honour the opt-outs that another site has heard."""
-        for digest, until in _stored(other).items():
+        for digest, until in opted_out(other).items():
             if until > self._until.get(digest, -1):
                 self._confirm(digest, until)
 
@@ -50,13 +48,13 @@ class OptOuts:
         """Erase the stored readings of the APs that were just heard to opt out. Returns how many."""
         if not self._confirmed:
             return 0
-        beacons = {row: one for row, one in self._store.beacons().items() if _digest(one[0]) in self._confirmed}
+        beacons = {row: one for row, one in self._store.beacons().items() if bssid_digest(one[0]) in self._confirmed}
         # One that is stored under its `_nomap` name was allowed then. A forgotten setting must not cost its readings.
         spared = {bssid for bssid, _, ssid in beacons.values() if ssid and ssid.endswith(OPT_OUT_SUFFIX)}
         doomed = {row: one[0] for row, one in beacons.items() if one[0] not in spared and one[0] not in self._allowed}
         erased = sum(self._erase(row, bssid) for row, bssid in doomed.items())
         self._confirmed.clear()
-        if self._until != _stored(self._store):
+        if self._until != opted_out(self._store):
             self._store.put(schema.OPTED_OUT_SETTING, self._until)
         if doomed:
             self._store.outdate_model()
@@ -74,7 +72,7 @@ class OptOuts:
             parts = [readings[start : start + size] for start in range(0, len(readings), size)]
             if len(kept := [part for part in parts if not part.startswith(number)]) < len(parts):
                 erased += 1
-                self._confirm(_digest(bssid), time)
+                self._confirm(bssid_digest(bssid), time)
                 db.execute("UPDATE scans SET readings = ? WHERE seq = ?", (b"".join(kept), seq))
                 if not kept:
                     db.execute("UPDATE scans SET removed = ? WHERE seq = ? AND NOT removed", (schema.WITHDRAWN, seq))
@@ -91,11 +89,6 @@ class OptOuts:
         )
 
 
-def _stored(store: Store) -> dict[str, float]:
+def opted_out(store: Store) -> dict[str, float]:
     """By digest of the BSSID, the time of the last scan from which each AP is left out whatever its name."""
     return store.get(schema.OPTED_OUT_SETTING, dict[str, float]) or {}
-
-
-@lru_cache(maxsize=REMEMBERED_BSSIDS)  # once any AP has opted out, every reading is looked up
-def _digest(bssid: str) -> str:
-    return hashlib.blake2b(bssid.encode(), digest_size=8).hexdigest()

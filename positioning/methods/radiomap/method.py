@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from wifiloc.positioning.dataset.survey import Survey
     from wifiloc.positioning.methods.predictions import Predictions
+    from wifiloc.positioning.methods.radiomap.ap_monitor import ApMonitor
 
 
 class RadioMap(Method[Params]):
@@ -35,7 +36,9 @@ class RadioMap(Method[Params]):
             place, _, name = key.partition(".")
             if place.isdigit():
                 by_place[place][name] = array
-        self.places = [Place(own, cells, self.tunings.of(own["xy"])) for own in by_place.values()]
+        self.monitor: ApMonitor | None = None  # a learner's copy has one
+        self.place_arrays = list(by_place.values())
+        self.places = [Place(own, cells, self.tunings.of(own["xy"])) for own in self.place_arrays]
 
     @classmethod
     def fit(cls, survey: Survey, params: Params) -> Fit:
@@ -44,6 +47,8 @@ class RadioMap(Method[Params]):
         return fit_site(survey, cls.tunings)
 
     def locate(self, scans: Sequence[Heard]) -> Position:
+        if self.monitor:
+            scans = list(map(self.monitor.without_changed, scans))
         if (finding := find(self.places, scans)) is None:
             return nothing_surveyed_heard()
         place, match, weights, best, outlier_score = finding

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from wifiloc.positioning.dataset.heard import ApIndex, Heard, time_heard
 from wifiloc.positioning.dataset.levels import Floats
 from wifiloc.positioning.health import MapHealth
 from wifiloc.positioning.methods.base import nothing_surveyed_heard
-from wifiloc.positioning.methods.radiomap.ap_monitor import Changes
+from wifiloc.positioning.methods.radiomap.ap_monitor import ApMonitor
 from wifiloc.positioning.methods.radiomap.batch import sum_by
 from wifiloc.positioning.methods.radiomap.estimate import OUTLIER, Estimate, Place
 from wifiloc.positioning.methods.radiomap.motion import Motion
@@ -26,6 +27,7 @@ LEAST_STEP_S = 0.1  # a later scan may hold older readings
 MOST_OUTLIER_SCORE = 1.5  # of one scan, so that it takes two to lose a clear fix
 FOUND_OUTLIER_SCORE = 0.9  # under the 1 that loses it, so that the state does not flap
 CLEARLY_FOUND_OUTLIER_SCORE = 0.45  # one such scan ends being lost
+STAY_RADII = 0.75  # the point of a device at rest seldom wanders farther
 RECENT_SCANS = 4  # about how many a tracked position rests on
 
 # Most of a scan's error is the map's, and the next scan repeats it. So filtering never narrows the radius.
@@ -50,10 +52,6 @@ class _Stay:
         self.lead = 0.0  # seconds from the last scan's readings to the instant that the point refers to
         self._motion: Motion | None = None
         self._variance = 0.0  # of the last scan's point, along either axis
-
-    @property
-    def walking(self) -> float:
-        return self._motion.walking if self._motion else 0.0
 
     def advance(self, sighting: Sighting, seconds: float) -> None:
         self._outlier_score = (self._outlier_score + min(sighting.outlier_score, MOST_OUTLIER_SCORE)) / 2
@@ -104,13 +102,34 @@ class _Stay:
         return point
 
 
+class Placed(NamedTuple):
+    """Where the track had a scan."""
+
+    sighting: Sighting
+    spot: int  # the likeliest of the area that is shown
+    fix: Position
+    stayed: int  # how many scans before it were placed here too
+
+    def nearest_spot(self) -> int:
+        """The spot of that area that is nearest to the point, if there is one."""
+        place, match, x, y = self.sighting.place, self.sighting.match, self.fix.x, self.fix.y
+        if x is None or y is None:
+            return self.spot
+        spots = place.spots_of(match)
+        inside = (place.area.take(spots) == place.area[self.spot]) & (self.sighting.weights > 0)
+        return int(spots[np.where(inside, place.ground.squared_distances(match.spots, x, y), np.inf).argmin()])
+
+
 class MapTracker:
     def __init__(self, places: Sequence[Place], aps: ApIndex) -> None:
         self._places = places
-        self._changes = Changes(aps)
+        self.monitor = ApMonitor(aps)
+        self._arrival: Position | None = None
+        self._stayed = 0
         self.restart()
 
     def restart(self) -> None:
+        self.placed: Placed | None = None  # the last scan, unless it was in doubt
         self._track: _Stay | None = None
         self._shown: tuple[Place, int] | None = None  # the likeliest spot of the area that is shown
         self._last: Position | None = None  # as a fix, even if it was doubted
@@ -118,12 +137,13 @@ class MapTracker:
         self._age = 0.0  # of the last scan's readings, on average
 
     def update(self, heard: Heard) -> Position:
+        self.placed = None
         seconds = UNTIMED_STEP_S if heard.time is None or self._time is None else heard.time - self._time
-        if (sighting := find(self._places, [self._changes.corrected(heard)], self._shown)) is None:
+        if (sighting := find(self._places, [self.monitor.corrected(heard)], self._shown)) is None:
             if self._last and not heard.strangers:  # a scan may bring nothing fresh, which says nothing of a move
                 return self._last.doubted(NOTHING_HEARD)
             return nothing_surveyed_heard()
-        place, match, weights, best, outlier_score = sighting
+        place, match, weights, _, outlier_score = sighting
         track, age = self._track, math.fsum(heard.age) / max(len(heard.age), 1)
         if track is None or track.place is not place or (track.lost and outlier_score < CLEARLY_FOUND_OUTLIER_SCORE):
             track = self._track = _Stay(sighting)
@@ -134,10 +154,24 @@ class MapTracker:
         self._last, spots = place.fix(track.locate(sighting, heard, age)), place.spots_of(match)
         self._shown = place, int(spots[np.where(place.area.take(spots) == track.rooms.area, weights, -1).argmax()])
         if not track.lost and outlier_score <= 1:
-            self._changes.learn(heard, place.map.expected(int(spots[best])), match.gain.item(best), track.walking)
+            stayed = self._count_stay(self._last)
+            self.monitor.note(heard, sighting, stayed, in_room=self._last.x is None)
+            self.placed = Placed(sighting, self._shown[1], self._last, stayed)
         self._last.scans = track.scans
         self._last.time = time_heard([heard._replace(lag=max(heard.lag - track.lead, 0.0))])
         return self._last.doubted(OUTLIER) if track.lost else self._last
 
     def health(self) -> MapHealth:
-        return self._changes.health()
+        return self.monitor.health()
+
+    def _count_stay(self, fix: Position) -> int:
+        """A stay lasts through gaps, while the fixes are in the first one's room or near its point."""
+        first = self._arrival
+        if first is None or (first.place, first.floor) != (fix.place, fix.floor):
+            same = False
+        elif first.x is None or first.y is None or fix.x is None or fix.y is None:
+            same = first.cell == fix.cell
+        else:
+            same = math.hypot(fix.x - first.x, fix.y - first.y) < STAY_RADII * (fix.radius or 0)
+        self._arrival, self._stayed = (first, self._stayed + 1) if same else (fix, 0)
+        return self._stayed

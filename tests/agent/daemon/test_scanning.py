@@ -1,100 +1,17 @@
 """The scan loop in the simulated building, on a clock that jumps over every wait."""
 
 import asyncio
-import selectors
 from itertools import dropwhile, pairwise
 
 import pytest
 
-from wifiloc.agent.daemon.main import Daemon
-from wifiloc.agent.daemon.supervisor import Supervisor
-from wifiloc.agent.settings import load_settings
 from wifiloc.positioning.model.training import Recipe, train
 from wifiloc.positioning.site.intake import add_scans
 from wifiloc.positioning.site.store import Store
-from wifiloc.scanners import RadioUnavailable, Scanner, ScannerOptions
 from wifiloc.scanners.simulated import Building, Device, Spot
-from wifiloc.scanners.simulated.building import BAND_2G, DWELL_S, START_TIME
+from wifiloc.scanners.simulated.building import BAND_2G, DWELL_S
 
 LOBBY, STORE = Spot(3, 3), Spot(21, 9)
-
-
-class SkippingSelector(selectors.DefaultSelector):
-    now = 0.0
-
-    def select(self, timeout=None):
-        ready = super().select(0)
-        self.now += 0 if ready else timeout
-        return ready
-
-
-class World(Supervisor):
-    """A radio, a clock and systemd, all under the test's control."""
-
-    def __init__(self, building):
-        super().__init__()
-        self.building, self.spot, self.device = building, LOBBY, Device()
-        self.fault = None
-        self.suspended = self.wall_clock = 0.0
-        self.requests, self.positions, self.signs_of_life = [], [], []
-        self.selector = SkippingSelector()
-
-    def now(self):
-        return self.selector.now + self.suspended
-
-    def slept(self):
-        return self.suspended
-
-    def alive(self):
-        self.signs_of_life.append(self.selector.now)
-
-    def run(self, story):
-        async def main():
-            self.daemon = Daemon(load_settings(), "test", lambda: Radio(self), self, self)
-            self.daemon.board.listeners.append(lambda position, _: self.positions.append(position))
-            running = asyncio.create_task(self.daemon.run())
-            await story()
-            assert not running.done(), running.exception()
-
-        loop = asyncio.SelectorEventLoop(self.selector)
-        loop.time = lambda: self.selector.now
-        with asyncio.Runner(loop_factory=lambda: loop) as runner:
-            runner.run(main())
-
-    @property
-    def shown(self):
-        return self.daemon.board.current()
-
-    async def seconds_until(self, condition):
-        start = self.now()
-        while not condition():
-            assert self.now() - start < 3600
-            await asyncio.sleep(0.1)
-        return self.now() - start
-
-
-class Radio(Scanner):
-    def __init__(self, world):
-        super().__init__(ScannerOptions())
-        self.world = world
-        self.offered = frozenset(world.device.channels)
-
-    async def scan(self, channels=None):
-        world = self.world
-        if world.fault == "hang":
-            await asyncio.sleep(1e9)
-        if world.fault:
-            raise RadioUnavailable(world.fault, "switch it on")
-        world.requests.append(channels)
-        scan = world.building.scan(world.spot, world.device, channels)
-        await asyncio.sleep(scan.duration)
-        scan.time = START_TIME + world.now() + world.wall_clock
-        return scan
-
-
-@pytest.fixture
-def world(surveyed, building):
-    return World(building)
 
 
 def test_at_rest_it_slows_down_and_scans_few_channels(world):
@@ -219,8 +136,8 @@ def test_it_reports_a_failing_radio_keeps_the_watchdog_fed_and_recovers(world, f
     assert max(later - earlier for earlier, later in pairwise(world.signs_of_life)) < 60
 
 
-def test_without_a_model_it_leaves_the_radio_alone_until_one_is_trained(site, building):
-    world = World(building)
+def test_without_a_model_it_leaves_the_radio_alone_until_one_is_trained(new_world, site, building):
+    world = new_world(building)
 
     async def story():
         await asyncio.sleep(300)
@@ -236,8 +153,8 @@ def test_without_a_model_it_leaves_the_radio_alone_until_one_is_trained(site, bu
     world.run(story)
 
 
-def test_a_good_model_stays_in_use_while_another_is_copied_over_it(surveyed, building):
-    world = World(building)
+def test_a_good_model_stays_in_use_while_another_is_copied_over_it(new_world, surveyed, building):
+    world = new_world(building)
     train(surveyed)
     second = surveyed.model_path.read_bytes()
     in_use = train(surveyed).model.summary.trained

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from wifiloc.positioning.methods.radiomap import ap_monitor, travellers
+from wifiloc.positioning.health import MOVED, VANISHED
+from wifiloc.positioning.methods.radiomap import travellers
 from wifiloc.positioning.scan import Reading
 from wifiloc.scanners.simulated import Building, Device, Spot
 
@@ -17,7 +18,7 @@ def carrying_a_hotspot(scans):
 
 
 def followed(model, scans):
-    track = model.track()
+    track = model.track(learn=False)
     for scan in scans:
         track.update(scan)
     return track
@@ -34,7 +35,7 @@ def test_a_vanished_ap_is_named_and_drags_nothing(model, building, walk, mean_er
     gone, *building.aps = building.aps
     track = model.track()
     assert mean_error(track.update, walk(building)) < 1.15 * before
-    assert track.health().ignored == {gone.bssid: ap_monitor.VANISHED}
+    assert track.health().ignored == {gone.bssid: VANISHED}
     assert track.health().aged is None
 
     building.aps = gone, *building.aps
@@ -50,7 +51,7 @@ def test_a_moved_ap_is_named_and_drags_nothing(fit, walk, mean_error, seed):
     moved, *others = sorted(building.aps, key=lambda ap: ap.x)
     building.aps = moved._replace(x=building.width - 1), *others
     track = followed(model, walk(building, 200))
-    assert track.health().ignored == {moved.bssid: ap_monitor.MOVED}
+    assert track.health().ignored == {moved.bssid: MOVED}
     assert mean_error(track.update, walk(building)) < 1.25 * before
     assert mean_error(model.locate, walk(building)) < 1.7 * before
 
@@ -61,14 +62,14 @@ def test_new_aps_change_no_answer_and_age_the_map_once_they_are_most(model, buil
     for scan in scans:
         known = replace(scan, aps=[ap for ap in scan.aps if ap.bssid in model.aps.numbers])
         assert model.locate(scan) == model.locate(known)
-    assert "APs that the survey does not have" in followed(model, scans).health().aged
+    assert "APs that the map does not have" in followed(model, scans).health().aged
 
 
 def test_the_map_has_aged_when_half_its_aps_are_gone(model, building, walk):
     gone, building.aps = building.aps[::2], building.aps[1::2]
     health = followed(model, walk(building)).health()
     assert "vanished or moved" in health.aged
-    assert health.ignored == {ap.bssid: ap_monitor.VANISHED for ap in gone}
+    assert health.ignored == {ap.bssid: VANISHED for ap in gone}
 
 
 def test_a_stay_elsewhere_teaches_nothing(fit, in_room):
@@ -92,7 +93,7 @@ def test_a_hotspot_that_lay_in_one_room_during_the_survey_drags_little(fit, buil
     model = fit([carrying_a_hotspot([scan])[0] if scan.room == "lobby" else scan for scan in survey])
     scans = walk(building)
     track = followed(model, carrying_a_hotspot(scans))
-    assert track.health().ignored == {HOTSPOT: ap_monitor.MOVED}
+    assert track.health().ignored == {HOTSPOT: travellers.REASON}
     assert mean_error(model.locate, carrying_a_hotspot(scans)) < 1.3 * mean_error(model.locate, scans)
 
 

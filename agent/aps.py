@@ -1,0 +1,54 @@
+"""A site's APs as its model, its survey and its daemon have them."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from wifiloc.agent.client.blocking import Client
+from wifiloc.agent.overview import ANSWER_WAIT_S
+from wifiloc.agent.settings import Settings
+from wifiloc.positioning.errors import NoSurvey, WifilocError
+from wifiloc.positioning.health import MapHealth
+from wifiloc.positioning.model.ap_list import Ap, Names, list_aps
+from wifiloc.positioning.model.model import Model
+from wifiloc.positioning.scan import canonical_bssid, is_mac
+from wifiloc.positioning.site.ap_choices import ApChoices, ap_choices
+from wifiloc.positioning.site.folder import Site
+from wifiloc.positioning.site.learned import Learned, read_learned
+from wifiloc.positioning.site.store import Store
+
+
+def site_aps(settings: Settings, *, learned_too: bool = True) -> list[Ap]:
+    """A running daemon is asked, since it saves only now and then."""
+    site, choices, names = Site(settings.site), ApChoices([], {}), Names()
+    model = Model.load(site.model_path)
+    with suppress(NoSurvey), Store.open(site) as store:
+        choices = ap_choices(store)
+        names = {bssid: (ssid, freq) for bssid, freq, ssid in store.beacons().values()}
+    if not (learned_too and settings.learn):
+        return list_aps(model, MapHealth(), choices, names)
+    learned = read_learned(site)
+    names |= {ap.bssid: (ap.ssid, ap.freq) for ap in learned.aps}
+    return list_aps(model, _daemons_health(settings) or _saved_health(model, learned), choices, names)
+
+
+def bssids_named(aps: list[Ap], names: list[str]) -> list[str]:
+    """Each name is a BSSID, or an SSID that stands for all of its BSSIDs."""
+    bssids = []
+    for name in names:
+        found = [ap.bssid for ap in aps if canonical_bssid(name) == ap.bssid or name == ap.ssid]
+        if not (found or is_mac(name)):
+            raise WifilocError(f"no AP is called {name!r}: `wifiloc aps` lists them")
+        bssids += found or [canonical_bssid(name)]
+    return list(dict.fromkeys(bssids))
+
+
+def _daemons_health(settings: Settings) -> MapHealth | None:
+    with suppress(WifilocError), Client(settings.socket, timeout=ANSWER_WAIT_S) as client:
+        if client.hello.site == str(Site(settings.site).folder):
+            return client.status().health
+    return None
+
+
+def _saved_health(model: Model, learned: Learned) -> MapHealth:
+    return model.with_learned(learned).track().health()
