@@ -17,7 +17,7 @@ from wifiloc.positioning.site.coverage import visits
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.intake import Intake, add_scans, labelled
 from wifiloc.positioning.site.names import match_cell, place_for
-from wifiloc.positioning.site.queries import last_scan
+from wifiloc.positioning.site.queries import last_scan, renamed_to
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.site.undo import undoable
 from wifiloc.positioning.surveying.scan_faults import PATIENCE_SCANS, RadioWatch
@@ -64,10 +64,13 @@ def survey_cell(
         if last and (last.place or UNNAMED_PLACE, last.cell) != (cell.place, cell.name):
             radio.moved_since(last)
         doubt = Doubt(store, cell)
+        reuses_old_name = renamed_to(store, cell) is not None
         scans = iter(scans) if live else _first_lap(scans)
         for heard in scans if same_place else chain(_opening_scans(store, cell, scans, settings.allow_nomap), scans):
             scan = heard.without_opted_out(settings.allow_nomap)
             saved, warning = radio.judge(scan)
+            if kept or not reuses_old_name:  # another command may have renamed the cell meanwhile
+                cell = renamed_to(store, cell) or cell
             if saved and not kept:
                 KnownAps(store).refuse_second_name(cell, {ap.bssid for ap in scan.aps})
             if saved:

@@ -133,3 +133,15 @@ def first_damage(store: Store) -> str | None:
     """What SQLite's own check of the file finds first, on one line."""
     (verdict,) = store.db.execute("PRAGMA quick_check(1)").fetchone()
     return None if verdict == "ok" else " ".join(verdict.split())
+
+
+def renamed_to(store: Store, cell: Cell) -> Cell | None:
+    """The cell that this one has become, through any number of renamings. None if it was not renamed."""
+    row = store.db.execute(
+        """WITH RECURSIVE later (id) AS (
+               SELECT successor FROM cells WHERE place = ? AND name = ? AND removed
+               UNION SELECT successor FROM cells JOIN later USING (id) WHERE removed)
+           SELECT place, name, x, y, floor, room FROM cells JOIN later USING (id) WHERE NOT removed""",
+        (cell.place, cell.name),
+    ).fetchone()
+    return Cell(*row) if row else None

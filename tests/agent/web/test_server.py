@@ -4,6 +4,7 @@ import signal
 
 from msgspec.structs import replace
 
+from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.model.summary import read_summary
 from wifiloc.positioning.site.editing import remove_cells
 from wifiloc.positioning.site.intake import add_scans
@@ -116,3 +117,14 @@ def test_a_new_scale_moves_all_that_is_in_the_place_and_retrains(site, building,
         assert [(scan.x, scan.y) for scan in store.scans()] == [(2, 4), (3, 4), (8, 4)]
         server.trained()
         assert read_summary(site.model_path).revision == store.revision
+
+
+def test_a_cell_that_is_renamed_during_its_visit_does_not_come_back(server, plan_cells, device, wifiloc, stored):
+    plan_cells(cell := Cell("", "a", 3, 3))
+    device.silent = True
+    server.do("revisit", {"cell": cell})
+    wifiloc("cells", "rename", "a", "b")
+    device.silent = False
+    server.until(lambda state: not state["visit"]["scanning"])
+    assert list(stored()) == ["b"]
+    assert server.survey(name="a", at=[9, 9])["kept"] == stored()["a"].scans  # the old name is free again
