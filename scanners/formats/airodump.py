@@ -13,35 +13,38 @@ from wifiloc.scanners.formats.values import calendar_time, channel_mhz
 NAME = "airodump-ng"
 NO_LEVEL = -1  # its power for an AP that it knows only from clients' frames
 LONGEST_SCAN_S = 30.0  # it hops through all channels in less, so an AP that was silent for longer was gone
+COLUMNS = 15
 UNUSED = ("Speed", "Privacy", "Cipher", "Authentication", "# beacons", "# IV", "LAN IP", "ID-length", "Key")
 
-_APS = re.compile(r"^BSSID, ?First time seen, ?Last time seen,", re.MULTILINE)
+_HEADER = re.compile(r'(?im)^[ "]*(?:BSSID|(?P<stations>Station MAC))[ "]*(?P<delimiter>[,;\t])[ "]*First time seen')
 # It does not quote commas in the fields from Privacy to Authentication, nor do older versions in the ESSID.
 _ROW = re.compile(
-    rf"(?P<bssid>{MAC}),(?P<first>[^,]+),(?P<last>[^,]+),(?P<channel>[^,]*),(?:[^,]*,){{4,9}}? *(?P<power>-?\d{{1,4}}),"
-    r" *\d+, *\d+,[\d. ]+, *\d+, ?(?P<ssid>.*),"
+    rf"(?P<bssid>{MAC}) *,(?P<first>[^,]+),(?P<last>[^,]+),(?P<channel>[^,]*),(?:[^,]*,){{4,9}}?"
+    r"\s*(?P<power>-?\d{1,4})\s*,(?:[\d.\s]+,){4} ?(?P<ssid>.*),"
 )
 
 
 def recognises(head: bytes) -> bool:
-    return _APS.search(head_text(head)) is not None
+    return _HEADER.search(head_text(head)) is not None
 
 
 def read(file: InputFile) -> Iterator[object]:
     file.ignore("column", UNUSED)
     heard: list[tuple[float, float, Bss]] = []
-    among_aps = False
+    among_aps, delimiter, extra = False, ",", 0
     for line in file.lines():
-        if _APS.match(line) or line.startswith("Station MAC"):
-            among_aps = line.startswith("BSSID")
+        if header := _HEADER.match(line):
+            among_aps, delimiter = not header["stations"], header["delimiter"]
+            extra = max(line.count(delimiter) + 1 - COLUMNS, 0)
             if heard:
                 yield _scan(heard, file)
                 heard = []
-        elif re.match(MAC, line):
-            if among_aps:
-                heard.append(_entry(line, file.line))
-            else:
-                file.skipped["stations (client devices)"] += 1
+        elif re.match(rf'[ "]*{MAC}', line) and not among_aps:
+            file.skipped["stations (client devices)"] += 1
+        elif re.match(rf'[ "]*{MAC}', line):
+            if delimiter != "," or line.startswith('"'):  # a spreadsheet saved it
+                line = ",".join(field.strip('"') for field in line.split(delimiter))
+            heard.append(_entry(line.lstrip().rsplit(",", extra)[0], file.line))
     if heard:
         yield _scan(heard, file)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from string import ascii_letters
 from typing import Any, get_args
 
@@ -50,7 +51,10 @@ def field_parser(
     kind, per_unit = column.kind, column.per_unit()
     # Data frames turn a column of whole numbers into 41.0, 42.0. Among 1.1 and 1.2, though, 1.0 is a name.
     from_floats = bool(samples) and all(map(_WHOLE_WITH_POINT.fullmatch, samples))
-    in_days = kind == "time" and not column.unit and values.are_spreadsheet_days(samples, column.alias == "date")
+    in_days = False
+    if kind == "time" and not column.unit:
+        with suppress(BadInput):
+            in_days = values.are_spreadsheet_days(map(notation.number, samples), column.alias == "date")
     in_seconds = kind == "time" and per_unit == 1 and not in_days
     utc = column.unit == "utc" or column.alias == "firstseen"  # WiGLE's
 

@@ -10,7 +10,7 @@ from itertools import groupby, islice, pairwise, repeat, zip_longest
 from operator import attrgetter
 from typing import IO, Any
 
-from msgspec.msgpack import encode
+from msgspec.json import encode
 from msgspec.structs import replace
 
 from wifiloc.positioning import limits
@@ -53,7 +53,7 @@ def write(file: IO[str], scans: Iterable[Scan]) -> None:
 class _Group:
     """Rows that agree in their labels: one scan, or several if APs come round again."""
 
-    key: tuple[bytes, float | None]  # the other labels, packed for quick hashing, and the first row's time
+    key: tuple[bytes, float | None]  # the other labels, as one text in lower case, and the first row's time
     line: int
     labels: dict[str, Any]
     numbered: bool
@@ -120,7 +120,7 @@ def read(table: Table) -> Iterator[Scan]:
 
     for line, labels, aps in _runs(table, names):
         time = labels.pop("time", None)
-        key, has_seconds = (encode(labels), time), has_seconds or bool(time and time % 60)
+        key, has_seconds = (encode(labels).lower(), time), has_seconds or bool(time and time % 60)
         group = groups.get(key) or groups.get(key[0])
         if group and group.takes(aps, time, surely=has_seconds or group is waiting[-1]):
             continue

@@ -131,7 +131,7 @@ def _format_of(head: bytes) -> Format | None:
             return kind
     if starts_as_json(head):
         return trace  # which says what is wrong with it
-    if b"\0" in head[:1024]:
+    if head[:1024].count(b"\0") > 1:  # binary, where a stray one may be in a name
         raise BadInput(f"{UNKNOWN}; {LISTED}")
     if len(head) < HEAD_BYTES and not head_text(head).strip():
         raise BadInput("it is empty")

@@ -23,7 +23,6 @@ LONGEST_STEP_DAYS = 0.001  # 86 s; read as seconds, it is less than lies between
 _SIGNS = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ")
 _PLAIN = re.compile(r"[+-]?(?:\d+(?:([.,])\d*)?|([.,])\d+)(?:[eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d*)?")
-_FIVE_DIGITS = re.compile(r"\d{5}(?:[.,]\d{1,20})?")
 _DATE = re.compile(r"(\d{1,4})([./-])(\d{1,2})\2(\d{1,4})(?:[ T,_]+(.+))?")
 _LONE_DIGIT = re.compile(r":(?=\d(?!\d))")
 _CLOCK = re.compile(r"(\d{1,2})(:[\d:.,]+) ?([AP]M)? ?(UTC|GMT|Z|[+-][\d:]+)?")
@@ -74,14 +73,13 @@ def unix_time(count: float) -> float:
     return count
 
 
-def are_spreadsheet_days(texts: Iterable[str], called_date: bool) -> bool:
+def are_spreadsheet_days(counts: Iterable[float], called_date: bool) -> bool:
     """A date and time that lost its format in a spreadsheet is a number of days, such as 46401.4167."""
-    written = [text.replace(",", ".") for text in texts if _FIVE_DIGITS.fullmatch(text)]
-    days = sorted(set(map(float, written)))
+    days = sorted(set(counts))
     if not days or not SPREADSHEET_DAYS[0] <= days[0] <= days[-1] < SPREADSHEET_DAYS[1]:
         return False
     # They could also be seconds since a start. Those would not lie so close, nor all be whole seconds if read as days.
-    decimals = max(map(len, written)) - len("46401.")
+    decimals = max(len(repr(one)) for one in days) - len("46401.")
     whole = decimals > 3 and all(abs(math.remainder(one * DAY_S, 1)) < 1e-3 + DAY_S / 2 / 10**decimals for one in days)
     close = sum(later - earlier < LONGEST_STEP_DAYS for earlier, later in pairwise(days))
     return called_date or whole or 2 * close >= len(days) - 1 > 0

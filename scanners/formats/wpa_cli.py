@@ -28,7 +28,13 @@ def _entries(file: InputFile) -> Iterator[Bss]:
         if row := _ROW.match(line):
             bssid, freq, level, flags, ssid = row.groups("")
             yield Bss(
-                bssid.lower(), file.line, first, int(level), int(freq), unescaped_ssid(ssid), ad_hoc="IBSS" in flags
+                bssid.lower(),
+                file.line,
+                first,
+                int(level),
+                int(freq),
+                unescaped_ssid(ssid.rstrip()),
+                ad_hoc="IBSS" in flags,
             )
             first = False
         elif _HEADER.match(line):

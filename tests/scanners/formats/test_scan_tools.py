@@ -109,6 +109,8 @@ def test_airodump_gives_one_scan_of_its_aps_and_none_of_its_stations(read):
     aps = [Reading(A, -48, 2437, "a, b_nomap", 0), Reading(B, -77, 2437, "c, d", 240)]
     assert read(capture * 2) == [Scan(time=datetime(2026, 3, 1, 10, 5).timestamp(), duration=30, aps=aps)] * 2
     assert read.file.skipped == {"readings without dBm": 2, "stations (client devices)": 2}
+    for saved in capture.replace(", ", ";").lower(), capture.replace("\r", ",\r"):
+        assert [[ap.rssi for ap in scan.aps] for scan in read(saved)] == [[-48, -77]]
 
 
 @pytest.mark.parametrize("stamp", [{"time": 1772359200000}, {"timestamp": 1772359200 * 10**9}])

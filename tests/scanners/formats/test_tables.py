@@ -277,7 +277,7 @@ def test_a_bad_field_far_down_is_blamed_on_its_line(refusal, monkeypatch):
 
 
 def test_invisible_differences_make_no_second_name(read):
-    (scan,) = read(f"cell,bssid,rssi\ndesk one,{A}:,-1\ndesk\u00a0one\u200b,{B},-2\n")
+    (scan,) = read(f"cell,bssid,rssi\ndesk one,{A}:,-1\nDesk\u00a0one\u200b,{B},-2\n")
     assert (scan.cell, [ap.bssid for ap in scan.aps]) == ("desk one", [A, B])
 
 
