@@ -20,6 +20,7 @@ from msgspec.structs import replace
 from wifiloc.positioning import WifilocError, load_model
 from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.scan import Scan
+from wifiloc.positioning.site import schema
 from wifiloc.positioning.site.export import scans_of
 from wifiloc.positioning.site.store import Store
 from wifiloc.scanners.simulated import Spot
@@ -187,7 +188,7 @@ def test_an_outdated_model_is_reported_and_rebuilt(surveyed, building, wifiloc, 
 
 def test_a_survey_from_a_newer_version_is_refused_untouched(surveyed, building, wifiloc, write_trace):
     with closing(sqlite3.connect(surveyed.survey_path)) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute(f"PRAGMA user_version = {schema.VERSION + 1}")
     trace, before = write_trace(building.survey(6, 1)), contents(surveyed)
     for words in (["import", trace], ["survey", "--cell", "new", "--replay", trace], ["train"], ["export"], ["cells"]):
         assert "newer wifiloc" in wifiloc(*words, status=1).stderr
