@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from wifiloc.positioning.scan import OPT_OUT_SUFFIX, Scan, bssid_digest
 from wifiloc.positioning.site import schema
-from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.learned import forget_learned
 from wifiloc.positioning.site.store import Store
 
@@ -20,12 +19,15 @@ class OptOuts:
         self._store, self._allowed = store, allowed
         self._until = opted_out(store)
         self._confirmed: set[str] = set()
+        self._newly_heard: set[str] = set()  # BSSIDs, which the daemon may have learned though no scan here has them
 
     def dropped_from(self, heard: Scan) -> Scan:
         """An AP that has dropped `_nomap` again is kept, but only in scans that are later than its opting out."""
         scan = heard.without_opted_out(self._allowed)
         if scan is not heard:
             for bssid in {ap.bssid for ap in heard.aps} - {ap.bssid for ap in scan.aps}:
+                if bssid_digest(bssid) not in self._until:
+                    self._newly_heard.add(bssid)
                 self._confirm(bssid_digest(bssid), heard.time)
         if not self._until:
             return scan
@@ -56,9 +58,11 @@ class OptOuts:
         self._confirmed.clear()
         if self._until != opted_out(self._store):
             self._store.put(schema.OPTED_OUT_SETTING, self._until)
+        if bssids := {*doomed.values(), *self._newly_heard} - spared:
+            self._store.after_commit(lambda site: forget_learned(site, bssids))
         if doomed:
             self._store.outdate_model()
-            self._store.after_commit(lambda site: self._finish(site, set(doomed.values()), erased))
+            self._store.after_commit(lambda site: self._finish(set(doomed.values()), erased))
         return erased
 
     def _confirm(self, digest: str, time: float | None) -> None:
@@ -79,10 +83,9 @@ class OptOuts:
         db.execute("DELETE FROM beacons WHERE id = ?", (beacon,))
         return erased
 
-    def _finish(self, site: Site, bssids: set[str], erased: int) -> None:
+    def _finish(self, bssids: set[str], erased: int) -> None:
         import logging
 
-        forget_learned(site, bssids)
         self._store.scrub()
         logging.getLogger(__name__).warning(
             "Erased %d earlier readings of %s, which now opts out with _nomap.", erased, " and ".join(sorted(bssids))

@@ -45,6 +45,13 @@ def test_it_spreads_by_merging(laptop, pi, hearer_first):
     assert b"neighbour" not in laptop.bytes + pi.bytes
 
 
+def test_an_ap_that_only_the_daemon_had_learned_is_forgotten(laptop):
+    learned = LearnedAp("neighbour", "flat", 2412, "learned", None, b"1", b"1", b"d")
+    change_learned(laptop.site, lambda: Learned(spots=[LearnedSpot("", "a", 0, 0)], aps=[learned]))
+    add_scans(laptop.store, [scan(20, "flat_nomap")])
+    assert not read_learned(laptop.site).aps
+
+
 def test_an_ap_that_drops_the_suffix_is_mapped_again(laptop, pi):
     add_scans(laptop.store, [scan(20, "flat_nomap")])
     add_scans(laptop.store, [scan(30, "flat")])
