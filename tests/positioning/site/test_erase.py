@@ -33,7 +33,8 @@ def filled(laptop):
     ignore_aps(store, ["secret-ap"])
     spots = [LearnedSpot(cell.place, cell.name, 0, 0) for cell in (KEPT, SECRET)]
     aps = [LearnedAp(bssid, None, 2412, "learned", None, b"11", b"11", b"dd") for bssid in ("ap", "secret-ap")]
-    change_learned(laptop.site, lambda: Learned(spots=spots, aps=aps))
+    with change_learned(laptop.site) as write:
+        write(Learned(spots=spots, aps=aps))
     return laptop
 
 

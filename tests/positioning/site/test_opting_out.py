@@ -23,7 +23,8 @@ def test_earlier_readings_are_erased_and_stay_out(laptop, time):
     earlier = [scan(10, "flat"), scan(11, None), scan(12, "flat", alone=True)]
     add_scans(laptop.store, earlier)
     learned = LearnedAp("neighbour", "flat", 2412, "learned", None, b"1", b"1", b"d")
-    change_learned(laptop.site, lambda: Learned(spots=[LearnedSpot("", "a", 0, 0)], aps=[learned]))
+    with change_learned(laptop.site) as write:
+        write(Learned(spots=[LearnedSpot("", "a", 0, 0)], aps=[learned]))
     editing.remove_visits(laptop.store, visits(laptop.store)[1:])
     revision = laptop.store.revision
     assert add_scans(laptop.store, [scan(time, "flat_nomap", alone=True)]).purged == 3
@@ -47,7 +48,8 @@ def test_it_spreads_by_merging(laptop, pi, hearer_first):
 
 def test_an_ap_that_only_the_daemon_had_learned_is_forgotten(laptop):
     learned = LearnedAp("neighbour", "flat", 2412, "learned", None, b"1", b"1", b"d")
-    change_learned(laptop.site, lambda: Learned(spots=[LearnedSpot("", "a", 0, 0)], aps=[learned]))
+    with change_learned(laptop.site) as write:
+        write(Learned(spots=[LearnedSpot("", "a", 0, 0)], aps=[learned]))
     add_scans(laptop.store, [scan(20, "flat_nomap")])
     assert not read_learned(laptop.site).aps
 
