@@ -4,6 +4,8 @@
 set -euo pipefail
 [ "$(id -u)" = 0 ] || exec sudo --preserve-env=LAB "$0" "$@" # for making Debian roots
 REPO=$(realpath "$(dirname "$0")/..")
+# QEMU's default processor has matrix instructions that no Pi has. Emulated with them, training gives wrong numbers.
+PI_4=(/qemu -cpu cortex-a72)
 ROOTS=${LAB:-/var/cache/wifiloc-lab}/others
 "$REPO/tests/lab/needs.sh" qemu-user-static mmdebstrap
 
@@ -16,6 +18,9 @@ root() { # NAME RELEASE OPTION...
 }
 inside() { env -i PATH=/usr/sbin:/usr/bin LANG=C.UTF-8 HOME=/root DEBIAN_FRONTEND=noninteractive \
   unshare --pid --fork --root "$ROOT" --mount-proc "$@"; }
+is_accurate() { # the demo ends with "Mean error 0.7 m; ..."
+  awk '{ last = $0; metres = $3 } END { print last; exit !(last ~ /^Mean error/ && metres < 2) }'
+}
 
 rm -rf "$ROOTS/packages"
 "$REPO/.venv/bin/python" "$REPO/deb/build.py" --quick --out "$ROOTS/packages"
@@ -27,7 +32,7 @@ inside dpkg --purge wifiloc &>/dev/null # an earlier run's
 inside apt-get install -qq -o Dpkg::Use-Pty=0 --yes --no-install-recommends /wifiloc.deb >/dev/null
 inside systemctl is-enabled wifiloc
 inside /usr/lib/wifiloc/bin/python -I - <"$REPO/deb/imports.py"
-inside wifiloc demo | tail -1
+inside wifiloc demo | is_accurate
 
 echo "Debian, arm64"
 root arm64 host --variant=extract --arch=arm64 --include=python3,python3-systemd,libstdc++6
@@ -36,5 +41,5 @@ dpkg-deb --fsys-tarfile "$ROOTS"/packages/*_arm64.deb | tar -x -C "$ROOT" ./usr/
 install "$(command -v qemu-aarch64-static)" "$ROOT/qemu"
 mkdir -p "$ROOT/proc"
 python3 -W ignore -m compileall -q -j 0 "$ROOT"/usr/lib/{wifiloc/lib/packages,python3.*} # bytecode suits any processor
-inside /qemu /usr/lib/wifiloc/bin/python -I - <"$REPO/deb/imports.py"
-inside /qemu /usr/lib/wifiloc/bin/python -I /usr/bin/wifiloc demo | tail -1
+inside "${PI_4[@]}" /usr/lib/wifiloc/bin/python -I - <"$REPO/deb/imports.py"
+inside "${PI_4[@]}" /usr/lib/wifiloc/bin/python -I /usr/bin/wifiloc demo | is_accurate

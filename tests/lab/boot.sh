@@ -13,11 +13,11 @@ printf '%q ' "$@" >"$RESULTS/job"
 # cannot make it miss a beacon or a deadline, and waiting costs next to nothing. The disk is mapped as memory for
 # the same reason: a wait for the host's disk would count as idle, and the clock would run ahead.
 timeout --foreground "${LIMIT:-3600}" qemu-system-x86_64 -accel tcg -icount shift=0,sleep=off -rtc clock=vm \
-  -machine pc,nvdimm=on -cpu Nehalem -smp 1 -m 1536,slots=1,maxmem=4G \
+  -machine pc,nvdimm=on -cpu Nehalem -smp 1 -m 1536,slots=1,maxmem=5G \
   -nodefaults -nic none -display none -no-reboot -device virtio-rng-pci \
   -serial "file:$RESULTS/console.log" -serial stdio \
   -kernel "$LAB/vmlinuz" -initrd "$LAB/initrd" \
-  -object "memory-backend-file,id=disk,mem-path=$LAB/root.img,size=2G,share=off" -device nvdimm,memdev=disk \
+  -object "memory-backend-file,id=disk,mem-path=$LAB/root.img,size=3G,share=off" -device nvdimm,memdev=disk \
   -virtfs "local,path=$RESULTS,mount_tag=results,security_model=none,multidevs=remap" \
   -append "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests systemd.unit=lab.target" </dev/null || true
 

@@ -91,5 +91,5 @@ done
 
 step "image"
 rm -f "$LAB/root.img"
-mke2fs -q -t ext4 -O ^has_journal -d "$ROOT" "$LAB/root.img" 2G >/dev/null
+mke2fs -q -t ext4 -O ^has_journal -d "$ROOT" "$LAB/root.img" 3G >/dev/null # room to upgrade the package
 step "built: kernel $KERNEL"
