@@ -76,9 +76,9 @@ def run(settings: Settings, feed: Feed) -> None:
             surveyed = feed.latest().surveyed
             unanchored = surveyed and not surveyed.anchored
             feed.report(f"{serving}, but with no fix until you run `wifiloc anchor`" if unanchored else serving)
+            readers.send(feed.latest())
             for listener in feed.wait(PERIOD_S if feed.supervisor.kept else IDLE_S, listeners):
                 readers.accept(listener)
-            readers.send(feed.latest())
         readers.send(feed.latest())
         readers.close()
 

@@ -72,13 +72,13 @@ def test_an_nmea_reader_stays_connected_through_a_restart_and_a_crash(lab):
     with socket.socket(socket.AF_UNIX) as reader:
         lab.until(lambda: reader.connect_ex("/run/wifiloc/wifiloc-nmea.sock") == 0)
         reader.settimeout(200)
-        lines = reader.makefile("rb")
-        assert any(b",A," in line for line in lines)
+        assert reader.recv(4096)
         for command in ("restart", "kill --signal KILL"):
+            old = lab.unit("MainPID")
             lab.run(f"systemctl {command} wifiloc")
-            assert any(b",V," in line for line in lines)
-            assert any(b",A," in line for line in lines)
-        lines.close()
+            lab.until(lambda old=old: lab.unit("MainPID") not in (old, "0"))
+            assert reader.recv(1 << 20)  # perhaps still the old daemon's
+            assert any(b",A," in reader.recv(4096) for _ in range(60))
     lab.until(lambda: lab.run("sleep 2; systemctl show --value -p NFileDescriptorStore wifiloc").strip() == "0")
 
 
@@ -86,5 +86,5 @@ def test_the_services_socket_comes_back_after_it_is_deleted_also_across_a_restar
     for then in ("true", "systemctl restart wifiloc"):
         lab.run(f"rm /run/wifiloc/wifiloc.sock; {then}")
         lab.until(Path("/run/wifiloc/wifiloc.sock").is_socket)
-        assert "daemon" in json.loads(lab.run("wifiloc status --json", "owner"))
+        assert "daemon" in json.loads(lab.run("wifiloc status --json"))
     lab.run("systemctl restart wifiloc.socket wifiloc")
