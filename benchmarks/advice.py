@@ -58,7 +58,7 @@ def compare(seed, draws=RANDOM_DRAWS):
 
 
 def rooms(folder, name):
-    """The share of right rooms, in the same three ways. Half of each room's test stays give its second visit."""
+    """The share of right rooms, as above and with all rooms revisited. Half of the test stays give the visits."""
     first, later = (list(ScanFile(folder / f"{name}.{part}.jsonl.xz")) for part in ("survey", "test"))
     stays = defaultdict(list)
     for start in range(0, len(later), STAY_SCANS):
@@ -77,7 +77,7 @@ def rooms(folder, name):
         for own in stays.values():
             random.shuffle(own)
         draws = [random.choice(list(stays), len(marked), replace=False) for _ in range(RANDOM_DRAWS)]
-        shares.append((right([]), fmean(map(right, draws)), right(marked)))
+        shares.append((right([]), fmean(map(right, draws)), right(marked), right(stays)))
     return np.mean(shares, axis=0)
 
 
@@ -87,4 +87,4 @@ if __name__ == "__main__":
     print(f"The marks win in {(rows[:, 2] < rows[:, 1]).sum()} of {len(rows)} buildings.")
     for name in HOUSES if sys.argv[1:] else ():
         shares = rooms(Path(sys.argv[1]), name)
-        print("{}: first survey {:.1%} right; at random {:.1%}; at the marks {:.1%}.".format(name, *shares))
+        print("{}: first survey {:.1%} right; at random {:.1%}; at the marks {:.1%}; all {:.1%}.".format(name, *shares))

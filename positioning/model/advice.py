@@ -26,11 +26,16 @@ ENOUGH_VISITS = 3  # to a room; if it is still confused then, a further visit wi
 USUAL_ROOM_CELLS = 3  # where most rooms have this many spots, a room with one is short of them
 NAMED_PAIRS = 3
 
+# Rooms that alone have newer scans can draw answers from their neighbours.
+SECOND_ROUND = (
+    "A second round of all the rooms, at another time, helps more than going back to the confused ones alone."
+)
+
 
 def advise(
     survey: Survey, held_out: HeldOut | None, planned: Iterable[Cell] = ()
 ) -> tuple[list[Suggestion], list[str]]:
-    """The marks, best first, and sentences on what surveying cannot mend. A visit to a mark clears it."""
+    """The marks, best first, and sentences on what else would help."""
     scans = Counter({survey.cells[cell]: number for cell, number in Counter(survey.cell.tolist()).items()})
     unsurveyed = [cell for cell in planned if cell not in scans]
     aps = max(int(np.median(np.diff(survey.starts))), 1)
@@ -46,7 +51,10 @@ def advise(
     first: dict[object, Suggestion] = {}
     for mark in (*gaps[: MOST_MARKS - min(len(cells), KEPT_FOR_CELLS)], *cells):
         first.setdefault((mark.place, mark.cell or (mark.floor, mark.x, mark.y)), mark)
-    return list(first.values())[:MOST_MARKS], list(_remarks(survey, aps, hopeless, dense=not gaps))
+    remarks = list(_remarks(survey, aps, hopeless, dense=not gaps))
+    if rooms and not hopeless:
+        remarks.append(SECOND_ROUND)
+    return list(first.values())[:MOST_MARKS], remarks
 
 
 def _at(cell: Cell, why: str) -> Suggestion:

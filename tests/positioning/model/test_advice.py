@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.methods.base import HeldOut
-from wifiloc.positioning.model.advice import advise
+from wifiloc.positioning.model.advice import SECOND_ROUND, advise
 from wifiloc.positioning.model.confusions import confusions
 from wifiloc.positioning.scan import Reading, Scan
 from wifiloc.scanners.simulated import Building, Spot
@@ -55,7 +55,7 @@ def test_confused_rooms_are_named_once_and_both_marked():
     tested = answered(survey_of(ROOMS), [1, 0, 2])
     assert confusions(*tested) == [(ROOMS[0], ROOMS[1], 8, 1.0)]
     marks, remarks = advise(*tested)
-    assert ([mark.cell for mark in marks], remarks) == (["hall", "den"], [])
+    assert ([mark.cell for mark in marks], remarks) == (["hall", "den"], [SECOND_ROUND])
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_rooms_that_no_survey_can_tell_apart_call_for_another_ap(survey, subject
 
 
 def test_a_few_scans_do_not_prove_two_rooms_alike():
-    assert advise(*answered(survey_of(ROOMS, scans=4, apart_db=0), [1, 0, 2]))[1] == []
+    assert advise(*answered(survey_of(ROOMS, scans=4, apart_db=0), [1, 0, 2]))[1] == [SECOND_ROUND]
 
 
 def test_gaps_leave_room_for_other_marks():
