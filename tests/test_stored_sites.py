@@ -90,6 +90,15 @@ def test_its_model_still_locates(site, located):
     assert (position["room"], position["x"]) == ("library", pytest.approx(9, abs=1.5))
 
 
+def test_locate_warns_that_its_model_is_behind_only_beside_its_own_survey(site, wifiloc, located, write_trace):
+    shutil.copytree(FIXTURE, site.folder)
+    wifiloc("cells", "undo", "--no-train")
+    assert "wifiloc train" in located("5").stderr
+    site.survey_path.unlink()
+    wifiloc("import", write_trace(EXPORTED[:1]))
+    assert not located("5").stderr
+
+
 def test_a_site_of_format_2_opens_whole_and_keeps_what_it_knows_of_the_older_one(site, wifiloc):
     """It is site-1 with cells moved and renamed, a cell erased, an AP opted out, and an import undone."""
     newer = FIXTURE.with_name("site-2")

@@ -35,10 +35,11 @@ def is_behind(site: Site) -> bool:
 
 
 def has_changed_since(site: Site, summary: Summary) -> bool:
-    """Whether the survey here is the model's own, and has changed since. It is quick, and waits for no lock."""
+    """Whether the survey here is the model's own, and has changed since. A locked survey has not."""
     found = peek_settings(site.survey_path, ID_SETTING, REVISION_SETTING)
-    is_own = summary.site is None or found.get(ID_SETTING) == f'"{summary.site}"'
-    return is_own and found.get(REVISION_SETTING) not in (None, str(summary.revision))
+    if found.get(REVISION_SETTING) in (None, str(summary.revision)):
+        return False
+    return found.get(ID_SETTING) == f'"{summary.site}"' if summary.site else not is_borrowed(site)
 
 
 def is_foreign(site: Site) -> bool:
