@@ -25,7 +25,7 @@ from wifiloc.agent.service import units
 HERE = Path(__file__).resolve().parent
 REPO = HERE.parent
 MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
-PYTHON_MINORS = (11, 12, 13)  # Debian 12, Ubuntu 24.04 and Debian 13
+PYTHON_MINORS = [11, 12, 13]  # Debian 12, Ubuntu 24.04 and Debian 13
 GLIBC_MINOR = 28  # the oldest that numpy's wheels run on
 UNBUNDLED_EXTRAS = {"dev", "systemd"}  # systemd-python has no wheel, so the package depends on Debian's
 SOURCES = ("agent", "positioning", "scanners", "systemd")
@@ -64,10 +64,10 @@ def build_wheel(scratch: Path) -> Path:
     return next(source.glob("dist/*.whl"))
 
 
-def install_libraries(wheel: Path, architecture: str, libraries: Path, scratch: Path) -> None:
+def install_libraries(wheel: Path, architecture: str, minors: list[int], libraries: Path, scratch: Path) -> None:
     extras = tomllib.loads((REPO / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     wanted = f"{wheel}[{','.join(sorted(extras.keys() - UNBUNDLED_EXTRAS))}]"
-    for minor in PYTHON_MINORS:
+    for minor in minors:
         target = scratch / f"{architecture}-3.{minor}"
         uv(
             *("pip", "install", "--python", sys.executable, "--target", target, "--only-binary", ":all:"),
@@ -123,12 +123,12 @@ def link(path: Path, target: str) -> None:
     path.symlink_to(target)
 
 
-def lay_out(root: Path, wheel: Path, architecture: str, scratch: Path) -> None:
+def lay_out(root: Path, wheel: Path, architecture: str, minors: list[int], scratch: Path) -> None:
     prefix, docs = root / units.PACKAGE_PREFIX.relative_to("/"), root / "usr/share/doc/wifiloc"
     libraries = prefix / "lib/packages"
-    install_libraries(wheel, architecture, libraries, scratch)
+    install_libraries(wheel, architecture, minors, libraries, scratch)
     link(libraries / "systemd", "/usr/lib/python3/dist-packages/systemd")
-    for minor in PYTHON_MINORS:
+    for minor in minors:
         link(prefix / f"lib/python3.{minor}/site-packages", "../packages")
     write(prefix / "pyvenv.cfg", "home = /usr/bin\ninclude-system-site-packages = false\n")
     link(prefix / "bin/python", "/usr/bin/python3")
@@ -146,7 +146,7 @@ def lay_out(root: Path, wheel: Path, architecture: str, scratch: Path) -> None:
     write(docs / "copyright", heading + "".join(f"{line}\n" for line in copy_licences(libraries, docs)))
 
 
-def add_control(root: Path, architecture: str) -> None:
+def add_control(root: Path, architecture: str, minors: list[int]) -> None:
     files = [path for path in root.rglob("*") if path.is_file() and not path.is_symlink()]
     control = (HERE / "control").read_text()
     write(
@@ -155,8 +155,8 @@ def add_control(root: Path, architecture: str) -> None:
             version=__version__,
             architecture=architecture,
             kib=sum(-(-file.stat().st_size // 1024) for file in files),
-            oldest=f"3.{PYTHON_MINORS[0]}",
-            too_new=f"3.{PYTHON_MINORS[-1] + 1}",
+            oldest=f"3.{minors[0]}",
+            too_new=f"3.{minors[-1] + 1}",
             glibc=f"2.{GLIBC_MINOR}",
         ),
     )
@@ -169,15 +169,17 @@ def main() -> None:
     parser.add_argument("--arch", action="append", choices=MACHINES, help="the default is both")
     parser.add_argument("--out", type=Path, default=REPO / "dist")
     parser.add_argument("--quick", action="store_true", help="compress lightly, for tests")
+    parser.add_argument("--python", type=int, metavar="MINOR", help="for Python 3.MINOR alone, which is smaller")
     options = parser.parse_args()
+    minors = [options.python] if options.python else PYTHON_MINORS
     options.out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         wheel = build_wheel(scratch)
         for architecture in options.arch or MACHINES:
             root, package = scratch / architecture, options.out / f"wifiloc_{__version__}_{architecture}.deb"
-            lay_out(root, wheel, architecture, scratch)
-            add_control(root, architecture)
+            lay_out(root, wheel, architecture, minors, scratch)
+            add_control(root, architecture, minors)
             subprocess.run(["chmod", "-R", "u=rwX,go=rX", root], check=True)  # whatever the builder's umask was
             compression = ["-Zzstd", "-z1"] if options.quick else ["-Zxz"]
             subprocess.run(["dpkg-deb", "--root-owner-group", *compression, "--build", root, package], check=True)

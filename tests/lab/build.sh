@@ -36,7 +36,9 @@ cp "$LAB/kernel/boot/vmlinuz-$KERNEL" "$LAB/vmlinuz"
 step "wifiloc's package"
 rm -rf "$ROOT/repo"
 mkdir -p "$ROOT"/repo/{tests,0.1.0}
-"$REPO/.venv/bin/python" "$REPO/deb/build.py" --quick --arch amd64 --out "$ROOT/repo" >/dev/null
+# For the guest's Python alone, since unpacking is slow there.
+MINOR=$(in_guest python3 -c 'import sys; print(sys.version_info.minor)')
+"$REPO/.venv/bin/python" "$REPO/deb/build.py" --quick --arch amd64 --python "$MINOR" --out "$ROOT/repo" >/dev/null
 mv "$ROOT"/repo/wifiloc_*.deb "$ROOT/repo/wifiloc.deb"
 install "$HERE"/guest/lab-!(*.service) "$ROOT/usr/local/bin/"
 in_guest dpkg --unpack /repo/wifiloc.deb >/dev/null
