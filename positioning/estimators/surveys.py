@@ -18,7 +18,7 @@ def survey_of(
     """`levels` has NaN for not heard, and `cell` each row's number in `cells`. Rows that heard nothing are left out."""
     heard = ~np.isnan(levels)
     rows, columns = np.flatnonzero(heard.any(axis=1)), np.flatnonzero(heard.any(axis=0))
-    names = sorted(bssids[column] for column in columns)
+    names = sorted(bssids[column] for column in columns.tolist())
     aps = ApIndex(names, np.full(len(names), UNKNOWN_FREQ, np.int32))
     ap_of_column = np.array([aps.numbers.get(bssid, -1) for bssid in bssids], np.int32)
     used = list(dict.fromkeys(cell[rows].tolist()))  # a survey numbers its cells as they come
