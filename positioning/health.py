@@ -8,6 +8,7 @@ MOVED = "it is much louder or fainter than the map has it, so it may have moved"
 _FIX = "if the router was replaced, run `wifiloc aps replace`; otherwise survey again"
 FEW_LEFT = "{share:.0%} of the surveyed signal has vanished or moved, and is not yet learned again: " + _FIX
 MANY_NEW = "{share:.0%} of the signal comes from APs that the map does not have: survey again to gain from them"
+POOR_FIT = "the levels no longer fit the map, and too few APs are heard to tell which has moved: survey again"
 NEW_ROUTER = "there is no position, but the surveyed router's network name is heard at a new address: " + _FIX
 NO_MATCH = "many scans hear the surveyed APs but match no spot: survey this spot or, if an AP has moved, every cell"
 

@@ -9,7 +9,7 @@ import numpy as np
 from wifiloc.positioning.dataset.ap_changes import CHANGE_DB, FAINT_DBM, ROOM_CHANGE_DB
 from wifiloc.positioning.dataset.heard import ApIndex, Heard
 from wifiloc.positioning.dataset.levels import NOT_HEARD_DBM, Ints, Mask
-from wifiloc.positioning.health import FEW_LEFT, MANY_NEW, MOVED, VANISHED, MapHealth
+from wifiloc.positioning.health import FEW_LEFT, MANY_NEW, MOVED, POOR_FIT, VANISHED, MapHealth
 from wifiloc.positioning.methods.radiomap.places import Sighting
 from wifiloc.positioning.methods.radiomap.score import Match
 
@@ -40,6 +40,8 @@ AGE_SCANS = 200  # the map's age is judged over about this many
 FEWEST_AGE_SCANS = 30  # fewer may all be from one corner
 LOST_SHARE = 0.25  # of the surveyed signal: losing so much begins to cost accuracy
 NEW_SHARE = 0.5  # of the heard signal: new APs do no harm, but a new survey would gain from them
+FEW_APS = 5  # among so few, the blame can wander from one to another and never settle...
+BLAMED_SHARE = 0.3  # ...so this share of scans with a culprit is a warning
 BAND_MHZ = 1000  # whole gigahertz tell the bands apart
 
 
@@ -56,7 +58,7 @@ class ApMonitor:
         self._blame = np.zeros(len(aps), dtype=np.float32)  # nats a scan that leaving it out would gain
         self._moved = np.zeros(len(aps), dtype=np.bool_)
         self._counts: Mask | None = None  # by AP, unless all do
-        self._scans, self._lost, self._new = 0, 0.0, 0.0
+        self._scans, self._lost, self._new, self._blamed = 0, 0.0, 0.0, 0.0
         self._bands = {freq // BAND_MHZ for freq in aps.freqs.tolist() if freq}
 
     def corrected(self, heard: Heard) -> Heard:
@@ -80,10 +82,9 @@ class ApMonitor:
         gain, self.gain = self.gain, self.gain + match.gain.item(at) / (self._gain_scans + GAIN_PRIOR_SCANS)
         self.gain = min(max(self.gain, -MOST_GAIN_DB), MOST_GAIN_DB)
         novelty = max((STAY_SCANS / (STAY_SCANS + stayed)) ** 2, LEAST_NOVELTY)
-        if not place.map.is_tiled and (fairer := self._spot_without_the_culprit(heard, match, novelty)) is not None:
-            at = fairer
-        else:
-            gain += match.gain.item(at)
+        fairer = None if place.map.is_tiled else self._spot_without_the_culprit(heard, match, novelty)
+        at, gain = (at, gain + match.gain.item(at)) if fairer is None else (fairer, gain)
+        self._blamed += ((fairer is not None and len(heard.ap) <= FEW_APS) - self._blamed) / AGE_SCANS
         spot = at if match.spots is None else match.spots.item(at)
 
         aps, level, chance = place.map.expected(spot)
@@ -114,6 +115,10 @@ class ApMonitor:
     def moved(self) -> list[str]:
         return self._named(self._moved)
 
+    def unsteady(self) -> list[str]:
+        """The APs that are off the map more than is usual, whether or not they still count."""
+        return self._named(self._misfit > RESTORED_SHARE)
+
     def trust(self, bssid: str) -> None:
         if (number := self._aps.numbers.get(bssid)) is None:
             return
@@ -141,6 +146,8 @@ class ApMonitor:
         moved, vanished, aged = self.moved(), self.vanished(), None
         if self._scans >= FEWEST_AGE_SCANS and self._lost > LOST_SHARE:
             aged = FEW_LEFT.format(share=self._lost)
+        elif self._blamed > BLAMED_SHARE:
+            aged = POOR_FIT
         elif self._scans >= FEWEST_AGE_SCANS and self._new > NEW_SHARE:
             aged = MANY_NEW.format(share=self._new)
         ignored = dict.fromkeys(moved, MOVED) | dict.fromkeys(vanished, VANISHED)

@@ -32,6 +32,7 @@ MOST_STRANGERS = 2  # for each of those; among more, they may have been carried 
 MOST_GLIMPSES = 2048  # APs that were heard only once; most are passing by
 REVIEW_SCANS = 12  # the fewest between two renewals of the map...
 REVIEW_BYTES_PER_SCAN = 8000  # ...and more on a large one, so that renewing it costs less than locating
+REFIT_GROWTH = 1.5  # an AP is fitted again once its readings have grown by this factor
 FITS_PER_SCAN = 0.3  # of those scans, for the same reason
 
 
@@ -81,7 +82,7 @@ class Learner:
         self._close(self._unmapped.pop(bssid, None))
         if not self._close(self.mapped.pop(bssid, None)):
             return False
-        self._renew(range(len(self._tables)))
+        self._renew()
         return True
 
     def saved(self) -> Learned:
@@ -108,7 +109,7 @@ class Learner:
                 elif saved.stage == "learned":
                     self._fit(record)
         if self.mapped:
-            self._renew(range(len(self._tables)))
+            self._renew()
         self.tracker.monitor.restore(learned.vanished, learned.moved)
 
     def _count(self, spot: int, scan: Scan, gain: float) -> None:
@@ -144,33 +145,35 @@ class Learner:
         return record
 
     def _review(self) -> bool:
-        scans, self._waited, tally, monitor = self._waited, 0, self._tally, self.tracker.monitor
-        places = self._make_room()
+        """Fit the APs whose counts have grown. True if the map is new."""
+        fits, self._waited, tally, monitor = FITS_PER_SCAN * self._waited, 0, self._tally, self.tracker.monitor
+        vanished = set(monitor.vanished())
+        changed = self._make_room(vanished)
         for bssid in monitor.moved():
             if bssid not in self._unmapped and tally.free:
                 freq = int(self.method.aps.freqs[self.method.aps.numbers[bssid]])
                 ssid = self.mapped[bssid].ssid if bssid in self.mapped else None
                 self._unmapped[bssid] = Record(bssid, ssid, tally.open(freq), "doubted", self._surveyed_in(bssid))
-        vanished = set(monitor.vanished())
+        # Readings from a new position must not be blended into a settled AP's, which would hide the move.
+        paused = {one for one in monitor.unsteady() if one in self.mapped and tally.is_settled(self.mapped[one].slot)}
+        paused |= vanished | self._unmapped.keys()
         for bssid, record in self.mapped.items():
-            tally.counting[record.slot] = bssid not in vanished and bssid not in self._unmapped
+            tally.counting[record.slot] = bssid not in paused
 
-        due, fits = tally.due(self.tuning.growth).tolist(), FITS_PER_SCAN * scans
+        due = tally.due(REFIT_GROWTH).tolist()
         records = {one.slot: one for one in (*self.mapped.values(), *self._unmapped.values())} if due else {}
         for record in map(records.__getitem__, due):
             if fits > 0 and tally.counting[record.slot]:
                 tally.mark_fitted(record.slot)
-                before = self.mapped.get(record.bssid)
                 if self._is_to_be_mapped(record):
-                    places |= set(before.rows or () if before else ()) | self._adopt(record)
-                    fits -= 1
-                elif record is before:
-                    places |= set(record.rows or ())
-                    record.stage, record.rows = "heard", None
+                    self._adopt(record)
+                    changed, fits = True, fits - 1
+                elif record.stage == "learned":  # more scans have shown that it travels
+                    changed, record.stage, record.rows = True, "heard", {}
                     self._unmapped[record.bssid] = self.mapped.pop(record.bssid)
-        if places:
-            self._renew(places)
-        return bool(places)
+        if changed:
+            self._renew()
+        return changed
 
     def _is_to_be_mapped(self, record: Record) -> bool:
         counts = self._tally.counts(record.slot)
@@ -189,22 +192,18 @@ class Learner:
     def _as_mapped(self, bssid: str) -> tuple[Singles, Singles]:
         """The AP's level and chance at every spot."""
         if record := self.mapped.get(bssid):
-            planes = [table.unpacked((record.rows or {}).get(place)) for place, table in enumerate(self._tables)]
+            planes = [table.unpacked(record.rows.get(place)) for place, table in enumerate(self._tables)]
         else:
             planes = [table.unpacked(table.row_of(self._surveyed.aps.numbers[bssid])) for table in self._tables]
         level, chance = np.concatenate(planes, axis=1)
         return level, chance
 
-    def _adopt(self, record: Record) -> set[int]:
-        """Returns the places whose maps change."""
-        moved = record.stage == "doubted"
-        if moved:
+    def _adopt(self, record: Record) -> None:
+        if record.stage != "learned":
             self._close(self.mapped.get(record.bssid))
             self.tracker.monitor.trust(record.bssid)
-        if record.stage != "learned":
             record.stage, self.mapped[record.bssid] = "learned", self._unmapped.pop(record.bssid)
         self._fit(record)
-        return set(range(len(self._tables)) if moved else record.rows or ())
 
     def _fit(self, record: Record) -> None:
         counts, starts = self._tally.counts(record.slot), self._spots.starts
@@ -217,16 +216,17 @@ class Learner:
         record.share = sum(self._tables[place].power(row) for place, row in record.rows.items()) / self._power
         record.loudest_cell = int(self._spots.cell[np.where(counts.heard > 0, counts.level, -np.inf).argmax()])
 
-    def _make_room(self) -> set[int]:
-        """When slots run short, drop the APs that have vanished, then those heard least. Returns the places changed."""
-        tally, places = self._tally, set[int]()
-        if len(tally.free) < (spare := len(tally.freq) // 16):
-            vanished = [self.mapped[bssid] for bssid in self.tracker.monitor.vanished() if bssid in self.mapped]
-            others = sorted(self._unmapped.values(), key=lambda record: tally.readings[record.slot])
-            for record in (*vanished, *others)[: 2 * spare]:
+    def _make_room(self, vanished: Collection[str]) -> bool:
+        """When slots run short, drop the APs that were heard longest ago, the map's last. True if it loses one."""
+        tally, mapped = self._tally, len(self.mapped)
+        if len(tally.free) < (spare := len(tally.freq) // 8):
+
+            def worth(record: Record) -> tuple[bool, int]:
+                return record.stage == "learned" and record.bssid not in vanished, tally.last_heard[record.slot]
+
+            for record in sorted((*self.mapped.values(), *self._unmapped.values()), key=worth)[: 2 * spare]:
                 self._close((self.mapped if record.stage == "learned" else self._unmapped).pop(record.bssid))
-                places |= set(record.rows or ())
-        return places
+        return len(self.mapped) < mapped
 
     def _close(self, record: Record | None) -> bool:
         if record:
@@ -247,11 +247,11 @@ class Learner:
         self.method.aps.familiar = ChainMap(self._unmapped, surveyed.familiar)
         self.tracker.monitor.renumber(self.method.aps, self.mapped)
 
-    def _renew(self, places: Collection[int]) -> None:
+    def _renew(self) -> None:
         self._index()
         aps, size = self.method.aps, 0
         for number, (place, table) in enumerate(zip(self.method.places, self._tables, strict=True)):
-            rows = {aps.numbers[bssid]: (record.rows or {}).get(number) for bssid, record in self.mapped.items()}
+            rows = {aps.numbers[bssid]: record.rows.get(number) for bssid, record in self.mapped.items()}
             place.map = table.map_with(rows, len(aps))
             size += table.size + sum(row.table.size for row in rows.values() if row)
         self._review_scans = max(REVIEW_SCANS, size // REVIEW_BYTES_PER_SCAN)

@@ -51,6 +51,10 @@ class SurveyedTable:
         metres[self.zone[spots, None] != self.zone[others]] = APART_M
         return metres
 
+    def tiles_near(self, spots: Ints, metres: float) -> Ints:
+        own, firsts = np.unique(spots // self.width), np.arange(0, len(self.cell), self.width)
+        return np.flatnonzero(self.metres(firsts, firsts[own], 0).min(axis=1) < metres)
+
     def spots_of(self, tiles: Ints) -> Ints:
         return (tiles[:, None] * self.width + np.arange(self.width)).ravel()
 

@@ -1,14 +1,15 @@
-"""The learner's tuned constants. `benchmarks/learning.py` chooses them, with whole buildings left out."""
+"""The learner's tuned constants. `benchmarks/learning.py --tune` chooses them, with whole buildings left out."""
 
 from msgspec import Struct
 
 
 class LearningTuning(Struct, frozen=True, kw_only=True):
     guides: int = 8  # surveyed APs that a new AP is regressed on
-    guide_power: float = 2.0  # how strongly the best-fitting guides are preferred
-    ridge: float = 0.6  # the weight, in spots, of the prior that a guide explains nothing
-    smoothing_m: float = 5.0  # what the guides leave unexplained is smoothed by exp(−distance / this)...
-    smoothing_prior: float = 1.5  # ...and shrunk by this weight, in spots
+    guide_power: float = 2.0  # how strongly the guides that fit best are preferred
+    field_sd_db: float = 6.5  # of what the guides leave unexplained...
+    field_m: float = 15.0  # ...and how far that is correlated
     room_m: float = 2.0  # two spots of a room without coordinates count as this far apart
-    least_sd_db: float = 6.3  # of a reading from the learned level, since the scans were placed by estimate
-    growth: float = 1.4  # an AP is fitted again once its readings have grown by this factor
+    reading_noise_db2: float = 36.0  # of one reading, whose scan was placed by estimate
+    least_sd_db: float = 6.3  # of a later reading from the learned level
+    chance_ridge: float = 0.5  # the weight, in spots, of the prior that a guide explains none of the chance
+    chance_prior: float = 1.5  # and of the prior that they explain all of it

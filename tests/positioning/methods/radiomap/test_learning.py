@@ -1,5 +1,6 @@
 """What a track learns in the simulated building, and all that it must not."""
 
+import pickle
 from statistics import fmean
 
 import msgspec
@@ -8,6 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from wifiloc.positioning.health import NEW_ROUTER
+from wifiloc.positioning.methods.radiomap.learning import learner, tally
 from wifiloc.positioning.scan import Reading
 from wifiloc.scanners.simulated import Building, Device, Spot
 
@@ -48,6 +50,22 @@ def test_a_home_is_within_five_points_of_a_new_survey_after_a_day(fit, flat, see
     health = track.health()
     assert (set(health.learned), health.aged) == (set(router), None)
     assert set(health.moved) == (set(router) if number == 10 else set())
+
+
+def test_a_building_outlives_all_its_aps(fit, model, building, walk, mean_error):
+    track = model.track()
+    for first in (0, 5, 10):
+        new = [building.new_ap(100 + first + number) for number in range(5)]
+        building.aps = [*building.aps[5:], *new] if first < 10 else [*building.aps[4:], *new]
+        followed(track, walk(building, 400))
+    assert not set(model.aps.bssids) & {ap.bssid for ap in building.aps}
+    test = walk(building, 200)
+    fresh = mean_error(fit(building.survey()).track().update, test)
+    assert mean_error(track.update, test) < 2 * fresh
+    later = pickle.loads(pickle.dumps(model.with_learned(saved(track))))
+    assert fmean(later.locate(scan).state == "fix" for scan in test) > 0.95
+    assert mean_error(later.track().update, test) < 2 * fresh
+    assert {model.locate(scan).state for scan in test} == {"unknown"}  # the survey's own model is as it was
 
 
 def test_nothing_is_learned_from_an_unknown(fit, in_room):
@@ -93,6 +111,23 @@ def test_an_ap_that_was_only_heard_from_one_desk_is_not_mapped(model, building):
     assert followed(model.track(), building.scans(Spot(8, 4), 1000)).health().learned == []
 
 
+def test_what_it_holds_is_bounded_whatever_passes_by(model, building, walk, monkeypatch):
+    monkeypatch.setattr(tally, "MOST_APS", 64)
+    monkeypatch.setattr(learner, "MOST_GLIMPSES", 200)
+    fixed = building.new_ap(100)
+    building.aps = [*building.aps, fixed]
+    track, sizes = model.track(), []
+    for number, scan in enumerate(walk(building, 900)):  # some are heard once, and some for a while
+        scan.aps += [Reading(f"car {number} {one}", -80) for one in range(6)]
+        scan.aps += [Reading(f"bus {number // 8} {one}", -75) for one in range(3)]
+        track.update(scan)
+        if number % 30 == 0:
+            sizes.append(len(pickle.dumps(track.learning._learner)))
+    assert max(sizes[20:]) < 1.02 * max(sizes[:20])
+    assert len(saved(track).aps) <= 64
+    assert track.health().learned == [fixed.bssid]
+
+
 def test_an_ap_that_opts_out_is_never_learned_and_is_erased_if_it_was(model, building, walk):
     ap = building.new_ap(100)
     building.aps = [*building.aps, ap]
@@ -118,6 +153,16 @@ def test_what_was_learned_outlasts_retraining_but_not_a_new_survey(fit, flat):
     assert fit(flat(4, seed=2).survey()).with_learned(learned).track().health().learned == []
 
 
+def test_a_learned_ap_that_moves_is_learned_again(fit, flat):
+    home = flat(6, seed=2)
+    track = fit(home.survey()).track()
+    for x, y in ((10, 6), (2, 7)):
+        home.router(20, x=x, y=y)
+        followed(track, home.stays(DAY))
+    assert right(track, home.stays(40, 8)) > 0.9
+    assert track.health().ignored.keys() == set(home.router(10))
+
+
 def test_another_devices_gain_is_not_learned_into_the_map(model, building, walk, mean_error):
     building.aps = [*building.aps[5:], *(building.new_ap(100 + number) for number in range(8))]
     tracks = [followed(model.track(), walk(building, 400, Device("a", gain))) for gain in (0, 8)]
@@ -140,3 +185,13 @@ def test_a_new_router_with_the_old_name_is_noticed_without_a_fix(fit, flat):
     home.router(20)
     assert followed(track, home.stays(2)).health().aged == NEW_ROUTER
     assert followed(track, Building(7).scans(Spot(3, 3), 10)).health().aged is None
+
+
+def test_a_router_that_moved_among_too_few_aps_is_not_wrong_in_silence(fit, flat):
+    home = flat(2, seed=0)
+    home.neighbours = [ap._replace(x=x, y=y) for ap, (x, y) in zip(home.neighbours, [(-2, 7), (14, 0)], strict=True)]
+    home.router(10)
+    track = fit(home.survey()).track()
+    assert followed(track, home.stays(20)).health().aged is None
+    home.router(10, x=10, y=6)
+    assert "survey again" in followed(track, home.stays(DAY)).health().aged
