@@ -34,6 +34,7 @@ GLIMPSE_S = 2.0  # another program's scan that takes longer is read while it run
 RECENT_S = 6.0  # older readings of another program's scan are worth less than a wait for our own
 CROWD_APS = 100  # brcmfmac drops the APs of a request past about 130, so in a crowd it is asked for fewer channels
 GLIMPSE_CHANNELS = 2  # the APs of one channel may all be one box, which gives a distance but no position
+NEWS_DB = 10.0  # unless a level has changed by this much: then even a distance is better than the old position
 
 LISTENING = (
     "without CAP_NET_ADMIN wifiloc can only listen to other programs' scans, which may be minutes apart; "
@@ -68,7 +69,8 @@ class Nl80211Scanner(RadioScanner):
             self._turns = Turns(
                 self._netlink, self._station, self._watcher, active=self.options.active, sets_dwell=abilities.sets_dwell
             )
-            self._used_until = now()  # no reading from before is given out again
+            self._used_until = now()
+            self._levels: dict[str, float] = {}  # in the kernel's list at that time, by BSSID
             stack.callback(asyncio.create_task(self._watcher.follow()).cancel)
             self._stack = stack.pop_all()
         return self
@@ -144,9 +146,9 @@ class Nl80211Scanner(RadioScanner):
             return Piece(now(), now(), frozenset(), [])
         if scan is None:
             return None
-        self._used_until = scan.ended
         self.offered -= set(request) - scan.channels
         cache = await self._read_cache()
+        self._use(cache, scan.ended)
         if len(cache) >= CROWD_APS and not self._crowded and self.driver == "brcmfmac":
             self._crowded = True
             return await self._own_scan(channels)
@@ -166,13 +168,13 @@ class Nl80211Scanner(RadioScanner):
         if whole:
             # It may have listened too briefly, and hidden APs answer no probe. So a sweep visits busy channels itself.
             self.record(Piece(scan.started, scan.ended, covered - cache.channels_in_use(), []))
+        piece: Piece | None
         if whole and now() - scan.started < longest and self._used_until <= scan.started:
             piece = Piece(scan.started, scan.ended, covered, cache.readings(covered, scan.not_before, scan.ended))
-            self._used_until = scan.ended
-            return piece
-        glimpse = self._glimpse(scan, cache, scan.ended)
-        self._used_until = scan.ended
-        return glimpse
+        else:
+            piece = self._glimpse(scan, cache, scan.ended)
+        self._use(cache, scan.ended)
+        return piece
 
     async def _running_scan(self) -> Piece | None:
         scan = self._watcher.running
@@ -186,14 +188,23 @@ class Nl80211Scanner(RadioScanner):
         if scan.started == -math.inf:
             return None
         since = max(scan.started, self._used_until, until - RECENT_S)
-        readings = cache.readings(scan.channels & self.offered, since, until)
+        heard, own = cache.readings(scan.channels & self.offered, since, until), cache.own_channels()
+        change = {reading.bssid: abs(reading.rssi - self._levels.get(reading.bssid, math.inf)) for reading in heard}
+        # An AP of 2.4 GHz whose level is just as before may only have been overheard, from a channel next to its own.
+        readings = [ap for ap in heard if change[ap.bssid] or ap.freq in own or ieee80211.band(ap.freq or 0) != "2.4"]
         heard_on = frozenset(reading.freq or 0 for reading in readings)
         # A directed scan shows that an AP is absent only on the channel that the radio keeps returning to.
-        covered = cache.own_channels() if scan.directed else heard_on
-        if len(heard_on) < GLIMPSE_CHANNELS or not covered:
+        covered = own if scan.directed else heard_on - {ap.freq for ap in heard if ap not in readings}
+        is_news = any(NEWS_DB <= change[reading.bssid] < math.inf for reading in readings)
+        if not covered or not (is_news or len(heard_on) >= GLIMPSE_CHANNELS):
             return None
-        self._used_until = until
+        self._use(cache, until)
         return Piece(since, until, covered, readings)
+
+    def _use(self, cache: Cache, until: float) -> None:
+        """No reading from before `until` is given out again."""
+        self._used_until = until
+        self._levels = {reading.bssid: reading.rssi for reading in cache.readings(self.offered, -math.inf, until)}
 
     async def _read_cache(self) -> Cache:
         return Cache(await self._netlink.dump(Command.GET_SCAN, ifindex=self._station.ifindex), now())

@@ -183,6 +183,7 @@ def test_while_the_radio_is_anothers_a_steady_link_keeps_the_position_for_a_minu
         await kernel.join(2)
         await asyncio.sleep(100)
         await kernel.idle()
+        kernel.load(kernel.driver._replace(hears_at_home=False))
         kernel.start_scan([7115] * 180)
         if moves:
             slow_home.stand_in("bedroom")
@@ -205,13 +206,15 @@ def test_the_plan_takes_in_a_channel_that_opens_after_the_start(slow_home, kerne
     slow_home.run(story)
 
 
-def test_a_move_shows_though_it_makes_the_manager_scan_for_a_better_ap(slow_home, kernel):
+@pytest.mark.parametrize(("late_s", "room"), [(0, "bedroom"), (15, "office")])
+def test_a_move_shows_while_the_manager_scans_for_a_better_ap(slow_home, kernel, late_s, room):
     async def story():
         await kernel.join(2)
         await asyncio.sleep(100)
         await kernel.idle()
         kernel.start_scan(TRI_BAND, ssids=[b"home"], dwell_ms=70)
-        assert await slow_home.seconds_to_show("bedroom") < 6
+        await asyncio.sleep(late_s)
+        assert await slow_home.seconds_to_show(room) < 6
         assert kernel.busy
 
     slow_home.run(story)

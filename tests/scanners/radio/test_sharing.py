@@ -186,3 +186,14 @@ def test_a_radio_that_is_busy_before_and_after_a_long_pause_is_not_taken_for_stu
             await asyncio.sleep(120)
 
     using("nl80211", steps)
+
+
+def test_an_ap_that_a_running_scan_has_only_overheard_does_not_give_its_old_level(using, kernel):
+    async def steps(scanner):
+        await scanner.scan(PLAN)
+        kernel.air = {1: (-70, 2412), 2: (-58, 2437), 3: (-50, 5180)}
+        kernel.start_scan([2417, 5180, *[2462] * 30])
+        return await scanner.scan(PLAN)
+
+    assert [ap.rssi for ap in using("nl80211", steps).aps] == [-50]
+    assert kernel.cache[1][0] == -45
