@@ -56,7 +56,7 @@ STEPS = {
         "hit_weight": 1.5,
         "few_aps": 2,
         "move_db": 1.2,
-        "newly_heard_db": 1.5,
+        "move_turnover": 1.5,
         "move_log_odds": 1.5,
         "certainty": 1.3,
         "repeat_power": 1.6,

@@ -6,6 +6,7 @@ an array with an entry for each scan, and each array by spot gains a first axis.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from wifiloc.positioning.dataset.levels import Ints
 
 Figure = Any  # a number, or an array with one for each scan of a batch
+Step = tuple[Figure, Figure]
 
 
 def column(figure: Figure) -> Figure:
@@ -32,8 +34,14 @@ def pick(by_spot: NDArray[Any], at: Figure) -> Figure:
     return by_spot[at] if by_spot.ndim == 1 else by_spot[np.arange(len(at)), at]
 
 
-def for_any(condition: Figure) -> bool:
-    return condition if type(condition) is bool else bool(condition.any())
+def step_where(condition: Figure, step: Callable[..., Step], shared: Any, *by_scan: Figure) -> Step:
+    """A step east and north, worked out only for the scans that meet the condition."""
+    if type(condition) is not np.ndarray:
+        return step(shared, *by_scan) if condition else (0.0, 0.0)
+    east, north = np.zeros((2, len(condition)))
+    if len(rows := condition.nonzero()[0]):
+        east[rows], north[rows] = step(shared, *(one[rows] for one in by_scan))
+    return east, north
 
 
 def sum_by(group: Ints, by_spot: NDArray[Any], groups: int) -> NDArray[Any]:

@@ -19,6 +19,7 @@ from wifiloc.positioning.position import Position
 NEVER = -1e4  # the log prior of a spot that only pads its tile
 OUTLIER = "the signals match no surveyed spot"
 MOST_CONFIDENCE = 0.995  # a held-out test of a few hundred scans can vouch for no more
+MOST_WRONG_ROOMS = 0.3  # the share that counts against a place's confidence; with more, its weights are flat already
 RADIUS_SPREADS = 1.55  # the 90% radius of a Gaussian, over the root of xx + yy: 1.52 if round, and 1.64 if a line
 
 
@@ -43,7 +44,7 @@ class Place:
         self.calibration = Calibration(*arrays["calibration"].tolist()) if "calibration" in arrays else Calibration()
         self.tuning = tuning
         # Where rooms sound alike, so may one that was left out, or the same room on another day.
-        self.trust = 1 - tuning.unsurveyed_share * (1 - self.calibration.right_room)
+        self.trust = 1 - tuning.unsurveyed_share * min(1 - self.calibration.right_room, MOST_WRONG_ROOMS)
         self.map = PlaceMap(arrays, tuning)
         self.ground = Ground(arrays, tuning)
         self._cells = cells
@@ -52,7 +53,7 @@ class Place:
         self.area, self.areas = _numbered((cell.x is None, cell.floor, cell.effective_room) for cell in own)
         self.zone, self._zones = _numbered((cell.floor, cell.x is None and cell.effective_room) for cell in own)
         # The confidence is of the room, or of the cell where there is none.
-        self._named = _numbered(cell.effective_room or (cell.name,) for cell in own)[0]
+        self._named, self._names = _numbered(cell.effective_room or (cell.name,) for cell in own)
         self._unmapped = np.isnan(arrays["xy"][:, 0])
         self.is_mixed = 0 < np.count_nonzero(self._unmapped) < len(own)
 
@@ -94,10 +95,15 @@ class Place:
             if self.is_mixed and _of(self._unmapped, spots)[inside].any():
                 apart, point = -weights, None
             apart = np.where(inside, apart, np.inf)
-        at, named = apart.argmin(-1), _of(self._named, spots)
+        at = apart.argmin(-1)
         if self.tuning.certainty != 1:
             weights = weights**self.tuning.certainty
-        confidence = np.vecdot(weights, named == column(pick(named, at))) / weights.sum(-1)
+        if self._names == len(self.cell):
+            held = pick(weights, at)
+        else:
+            named = _of(self._named, spots)
+            held = np.vecdot(weights, named == column(pick(named, at)))
+        confidence = held / np.add.reduce(weights, -1)
         return Estimate(pick(_of(self.cell, spots), at), point, confidence)
 
     def has_room(self, cell: int) -> bool:

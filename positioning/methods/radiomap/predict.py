@@ -8,7 +8,7 @@ from wifiloc.positioning.methods.predictions import Predictions
 from wifiloc.positioning.methods.radiomap.estimate import MOST_CONFIDENCE, Place
 from wifiloc.positioning.methods.radiomap.score import Singles
 
-BATCH_VALUES = 1 << 16  # scans × APs × spots; a batch's planes then stay in the processor's cache
+BATCH_VALUES = 1 << 17  # scans × APs × spots; a batch's planes then stay in the processor's cache
 
 
 def predict(place: Place, levels: Singles) -> Predictions:

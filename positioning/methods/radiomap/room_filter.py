@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from wifiloc.positioning.dataset.heard import Heard
@@ -9,13 +11,18 @@ from wifiloc.positioning.dataset.levels import Floats
 from wifiloc.positioning.methods.radiomap.score import Singles
 from wifiloc.positioning.methods.radiomap.tuning import Tuning
 
-MOVE_POWER = 6  # how sharply the odds of a move rise with the change in the levels
+MOVE_POWER = 4  # how sharply the odds of a move rise with the change between two scans
+MOST_MOVE_ODDS = 100.0  # for scans with no AP in common
+# Some cards repeat their readings, and others lose a third of the faint APs in each scan. A move must stand out.
+USUAL_DB_SHARE = 0.5
+USUAL_TURNOVER_SHARE = 2.0
+MEDIAN_STEP = 0.07  # of a threshold, so that the usual change is known after a dozen scans
 LEAST_WEIGHT = 1e-13  # against the likeliest area; no one scan can say more
-MOST_SCANS = 16  # of a stay that count, so that a change which creeps up still shows within a minute
+MOST_SCANS = 20  # of a stay that count, so that a change which creeps up still shows within a minute
 
 
 class RoomFilter:
-    """A hidden Markov model over areas, whose chance of a move comes from how far the levels have changed.
+    """A hidden Markov model over areas, whose chance of a move comes from how much the scans change.
 
     The log-odds of each area add up over a stay. A move forgets them, so that one clear scan is enough to switch.
     """
@@ -27,11 +34,12 @@ class RoomFilter:
         self._log_odds = np.zeros(areas)  # against the likeliest
         self._mean_log_weight = np.zeros(areas)  # over the stay
         self._last: Heard | None = None
+        self._usual_db, self._usual_turnover = tuning.move_db / 2, tuning.move_turnover / 2  # between two scans
 
     def update(self, heard: Heard, ap_weight: Singles, weights: Floats) -> None:
         """`weights` are by area, from this scan alone."""
         tuning, log_weight = self._tuning, np.log(weights + LEAST_WEIGHT)
-        still = 1 / (1 + (self._change_db(heard, ap_weight) / tuning.move_db) ** MOVE_POWER) if self._last else 0.0
+        still = 1 / (1 + self._move_odds(self._last, heard, ap_weight)) if self._last else 0.0
         self.scans = min(self.scans * still + 1, MOST_SCANS)
         self._mean_log_weight += (log_weight - self._mean_log_weight) / self.scans
         log_odds = np.maximum(self._log_odds, -tuning.move_log_odds - tuning.rest_log_odds * still) + log_weight
@@ -49,17 +57,24 @@ class RoomFilter:
         odds = np.exp((self._mean_log_weight - self._mean_log_weight.max()) * power)
         return float(odds[self.area] / odds.sum())
 
-    def _change_db(self, heard: Heard, ap_weight: Singles) -> float:
-        """The root mean square change of the levels since the last scan."""
-        assert self._last
-        before, tuning = dict(zip(self._last.ap.tolist(), self._last.rssi.tolist(), strict=True)), self._tuning
-        scanned, squares, total = self._last.scanned, 0.0, 0.0
-        for ap, rssi, weight in zip(heard.ap.tolist(), heard.rssi.tolist(), ap_weight[heard.ap].tolist(), strict=True):
-            if ap in before:
-                change = rssi - before[ap]
-            elif scanned is None or ap >= len(scanned) or scanned[ap]:
-                change = min(max(rssi - tuning.faint_dbm, 0), tuning.newly_heard_db)
-            else:
-                continue
-            squares, total = squares + weight * change * change, total + weight
-        return float((squares / total) ** 0.5) if total else tuning.move_db
+    def _move_odds(self, before: Heard, now: Heard, ap_weight: Singles) -> float:
+        """From how far the levels changed and how many APs came or went, against what is usual for this card."""
+        old, new = _levels(before, now), _levels(now, before)
+        weight = dict(zip(either := list(old | new), ap_weight[either].tolist(), strict=True))
+        both = sum(weight[ap] for ap in new if ap in old)
+        if not both:
+            return MOST_MOVE_ODDS if either else 1.0
+        change_db = (sum(weight[ap] * (new[ap] - old[ap]) ** 2 for ap in new if ap in old) / both) ** 0.5
+        turnover, tuning = 1 - both / sum(weight.values()), self._tuning
+        by_level = change_db / (tuning.move_db + USUAL_DB_SHARE * self._usual_db)
+        by_turnover = turnover / (tuning.move_turnover + USUAL_TURNOVER_SHARE * self._usual_turnover)
+        # Each follows the median, which moves cannot drag far.
+        self._usual_db += math.copysign(MEDIAN_STEP * tuning.move_db, change_db - self._usual_db)
+        self._usual_turnover += math.copysign(MEDIAN_STEP * tuning.move_turnover, turnover - self._usual_turnover)
+        return float(by_level**MOVE_POWER + by_turnover**MOVE_POWER)
+
+
+def _levels(heard: Heard, other: Heard) -> dict[int, float]:
+    """By AP, on the channels that the other scan covered too."""
+    keep = slice(None) if other.scanned is None else other.scanned.take(heard.ap, mode="clip")
+    return dict(zip(heard.ap[keep].tolist(), heard.rssi[keep].tolist(), strict=True))

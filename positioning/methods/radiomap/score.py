@@ -164,7 +164,8 @@ class PlaceMap:
         costs = np.maximum(error, np.multiply(error, self._fade_share, spare), out=spare)
         costs *= costs
         costs *= precision
-        cost = total(np.log1p(costs, costs))
+        costs += _ONE
+        cost = total(np.log(costs, costs))  # log1p takes five times as long
 
         # Readings are correlated, so their plain sum would be far too sure.
         trust = column(evidence / (evidence + tuning.few_aps))

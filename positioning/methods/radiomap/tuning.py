@@ -19,32 +19,32 @@ class Tuning(Struct, frozen=True, kw_only=True):
     reading_sd_db: float = 6.3  # how far a later reading is from a well-known level
     faint_dbm: float = -103.0  # an AP's level where the survey never heard it...
     faint_sd_db: float = 15.0  # ...and how little that says
-    scan_gain_share: float = 0.75  # of what a survey scan is louder than its surroundings; the rest is the spot's own
+    scan_gain_share: float = 0.6  # of what a survey scan is louder than its surroundings; the rest is the spot's own
     twin_power: float = 3.0  # of two APs' correlation: 0.9 makes them 0.73 twins, and the usual 0.4 only 0.06
 
     # Spots with coordinates. Each AP's level is a Gaussian process.
-    kernel_m: float = 30.0
+    kernel_m: float = 26.0
     kernel_power: float = 1.2  # 1 is as rough as a random walk, and 2 too smooth for walls
     spot_noise: float = 0.045  # of its variance: fading that stays with a spot however long it is surveyed
-    chance_spacings: float = 0.5  # the chance of being heard is smoothed over this share of the spots' spacing
+    chance_spacings: float = 0.7  # the chance of being heard is smoothed over this share of the spots' spacing
 
     # Rooms without coordinates.
     room_spots: int = 6  # a room's scans are clustered into at most so many spots
     spot_share: float = 0.5  # how far a spot lies from its room's mean towards its own scans
-    scatter_share: float = 0.35  # of the variance that is the room's own, for an AP that it always hears
+    scatter_share: float = 0.25  # of the variance that is the room's own, for an AP that it always hears
     rare_rate: float = 0.025  # an AP heard in this share of a room's scans has half the faint variance
-    noise_ratio: float = 3.0  # an AP counts half if it varies this much more between rooms than within them
+    noise_ratio: float = 0.8  # an AP counts half if its variance between rooms is this share of that within them
 
     # The score.
     level_weight: float = 13.0
     tail_variances: float = 3.2  # beyond so many variances an error's cost flattens, so one moved AP cannot decide
     fade_share: float = 0.55  # of a shortfall that counts: a body or a door takes decibels away, and nothing adds them
-    gain_sd_db: float = 3.5  # how far cards differ on the same signal
+    gain_sd_db: float = 4.2  # how far cards differ on the same signal
     variance_weight: float = 2.8
     hit_weight: float = 0.0
     miss_weight: float = 0.6
     overlap_weight: float = 6.5
-    few_aps: float = 0.5  # the score counts half with so few APs
+    few_aps: float = 0.0  # the score counts half with so few APs
     repeat_power: float = 0.3  # scans at one spot share most of their error, so k of them count as k to this power
     area_weight: float = 1.4  # of log spacing: a spot among few stands for more ground than one among many
 
@@ -66,11 +66,11 @@ class Tuning(Struct, frozen=True, kw_only=True):
     unsurveyed_share: float = 0.45  # of a place's share of wrong rooms, which no answer there can be sure of
 
     # The room filter.
-    move_db: float = 6.0  # a change of the levels at which a move is as likely as not
-    newly_heard_db: float = 10.0  # the most that an AP counts which the last scan missed, as it may just have collided
-    move_log_odds: float = 7.0  # against a change of room, even if the levels have leapt...
-    rest_log_odds: float = 8.0  # ...and so much more while they stand still
-    switch_log_odds: float = 0.7  # the lead that another room needs, for each scan of the stay
+    move_db: float = 5.0  # a change of the levels at which a move is as likely as not, on a card that has no noise
+    move_turnover: float = 0.17  # the same for the share of APs that came or went
+    move_log_odds: float = 4.0  # against a change of room, even if the scans have leapt...
+    rest_log_odds: float = 4.0  # ...and so much more while they stand still
+    switch_log_odds: float = 1.1  # the lead that another room needs, for each scan of the stay
 
 
 class Tunings(NamedTuple):
@@ -79,19 +79,21 @@ class Tunings(NamedTuple):
     rooms: Tuning = replace(
         Tuning(),
         reading_sd_db=3.85,
-        faint_dbm=-90.0,
+        faint_dbm=-89.0,
         faint_sd_db=8.0,
+        scan_gain_share=0.0,
+        twin_power=1.7,
         level_weight=46.0,
-        few_aps=2.5,
         tail_variances=16.0,
         fade_share=1.0,
-        variance_weight=2.8,
-        twin_power=2.0,
-        scatter_share=0.2,
-        hit_weight=2.1,
-        miss_weight=1.7,
-        overlap_weight=5.6,
-        outlier_cost=0.4,
+        gain_sd_db=3.0,
+        hit_weight=1.4,
+        miss_weight=2.0,
+        overlap_weight=6.0,
+        few_aps=2.2,
+        repeat_power=0.24,
+        outlier_cost=0.55,
+        certainty=0.82,
     )
 
     def of(self, xy: Floats) -> Tuning:
