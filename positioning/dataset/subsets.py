@@ -37,13 +37,14 @@ def group_ap_pairs(survey: Survey, group: Ints) -> tuple[NDArray[np.intp], NDArr
     return pair, keys // len(survey.aps), keys % len(survey.aps)
 
 
+def even_rows(cell: Ints, most: int) -> NDArray[np.intp]:
+    """The rows of at most so many scans, shared evenly between their cells, and the same each time."""
+    shuffled = np.random.default_rng(0).permutation(len(cell))
+    return np.sort(shuffled[np.argsort(rank_in_group(cell[shuffled]), kind="stable")[:most]])
+
+
 def even_sample(survey: Survey, most: int) -> Survey:
-    """At most so many scans, shared evenly between the cells, and the same each time."""
-    if len(survey) <= most:
-        return survey
-    shuffled = np.random.default_rng(0).permutation(len(survey))
-    turns = np.argsort(rank_in_group(survey.cell[shuffled]), kind="stable")
-    return survey.take(np.sort(shuffled[turns[:most]]))
+    return survey if len(survey) <= most else survey.take(even_rows(survey.cell, most))
 
 
 def times_heard(survey: Survey) -> NDArray[np.intp]:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from wifiloc.positioning.dataset.levels import Floats, Ints
-from wifiloc.positioning.dataset.subsets import rank_in_group
+from wifiloc.positioning.dataset.subsets import even_rows, rank_in_group
 from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.methods.radiomap.spots import Spots
 from wifiloc.positioning.methods.radiomap.tuning import Tuning
@@ -20,6 +20,7 @@ GAIN_PRIOR_READINGS = 5.0  # a gain from fewer readings is mostly their noise
 DEVICE_GAIN_ROUNDS = 4  # each device is compared with the others, whose gains change in turn
 
 COMPARED_SCANS = 3  # the most of one spot in which APs are compared, so that a long stay does not decide
+MOST_COMPARED_SCANS = 4000  # in all, which bounds the memory that a campus takes
 LARGEST_SURPRISE_DB = 15.0  # so that one wild scan makes no twins
 SURPRISE_PRIOR_READINGS = 3.0  # shrinks the part of a scan's surprises that they all share
 LEVEL_PRIOR_DB2 = 50.0  # two APs that met in a scan or two are not yet twins
@@ -69,8 +70,9 @@ class Readings:
     def weights(self) -> Floats:
         """By AP: 1 over how many APs say the same as it, such as the BSSIDs of one radio. 0 if it was not heard."""
         survey, spots = self._survey, self._spots
-        rows = rank_in_group(spots.of_scan) < COMPARED_SCANS
-        chosen = np.flatnonzero(rows[survey.reading_scan])
+        own = np.flatnonzero(rank_in_group(spots.of_scan) < COMPARED_SCANS)
+        own = own[even_rows(spots.of_scan[own], MOST_COMPARED_SCANS)]
+        chosen = np.flatnonzero(np.isin(np.arange(len(survey)), own)[survey.reading_scan])
         ap, scan, pair = survey.ap[chosen], survey.reading_scan[chosen], self._pair[chosen]
 
         def by_scan(values: Floats) -> sparse.csr_array:
@@ -82,8 +84,9 @@ class Readings:
         surprise -= (np.bincount(scan, surprise) / (np.bincount(scan, known) + SURPRISE_PRIOR_READINGS))[scan]
         louder = by_scan(surprise * known)
         blur = spots.blur(np.full(len(spots), USUAL_LEVEL_M), itself=True)
-        usual = (self._matrix(self.rate) @ blur @ sparse.diags_array(1 / blur.sum(axis=0).clip(1))).tocsc()
-        expected = (usual[:, spots.of_scan] @ sparse.diags_array(rows.astype(float))).tocoo()
+        usual = self._matrix(self.rate) @ blur @ sparse.diags_array(1 / blur.sum(axis=0).clip(1))
+        shape = len(spots), len(survey)
+        expected = (usual @ sparse.csr_array((np.ones(len(own)), (spots.of_scan[own], own)), shape)).tocoo()
         expected.data *= _covers(survey, expected.row, expected.col)
         oftener = heard - expected
 
@@ -114,7 +117,8 @@ class Readings:
         device = survey.device[survey.reading_scan]
         for _ in range(DEVICE_GAIN_ROUNDS if np.ptp(device) else 0):
             rssi -= gains(device)
-        rssi -= self._tuning.scan_gain_share * gains(survey.reading_scan)
+        if share := self._tuning.scan_gain_share:
+            rssi -= share * gains(survey.reading_scan)
         return rssi
 
     def _usual(self, level: Floats) -> Floats:

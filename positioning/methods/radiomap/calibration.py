@@ -11,7 +11,7 @@ import numpy as np
 
 from wifiloc.positioning.dataset.levels import Floats, Mask
 from wifiloc.positioning.dataset.splits import Split, fairest_split, takes_its_room
-from wifiloc.positioning.dataset.subsets import rank_in_group
+from wifiloc.positioning.dataset.subsets import even_rows
 from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.methods.base import Arrays, HeldOut
 from wifiloc.positioning.methods.radiomap.estimate import Calibration, Place
@@ -53,8 +53,7 @@ def _answers(survey: Survey, split: Split, ignored: Mask, tuning: Tuning) -> Ite
             continue
         place = Place(fit_map(rest, ignored, tuning), survey.cells, tuning)
         between = ~np.isin(survey.cell, rest.cell) & np.isfinite(survey.xy[:, 0])
-        rows = np.random.default_rng(0).permutation(np.flatnonzero(mask))
-        for row in np.sort(rows[rank_in_group(survey.cell[rows]).argsort(kind="stable")[:SCANS_PER_FOLD]]).tolist():
+        for row in np.flatnonzero(mask)[even_rows(survey.cell[mask], SCANS_PER_FOLD)].tolist():
             if match := place.map.match([survey.heard(row)]):
                 weights, best = place.weigh(match)
                 cell, point, _ = place.estimate(match.spots, weights, place.ground.point(match, weights, best))

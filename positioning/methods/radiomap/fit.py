@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from wifiloc.positioning.dataset.subsets import even_rows
 from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.methods.base import Fit, HeldOut
 from wifiloc.positioning.methods.radiomap import travellers
 from wifiloc.positioning.methods.radiomap.calibration import fit_place
 from wifiloc.positioning.methods.radiomap.tuning import Tunings
+
+MOST_READINGS = 2_000_000  # of a place; more would not fit a small Pi, and a spot's tenth scan adds little
 
 
 def fit_site(survey: Survey, tunings: Tunings) -> Fit:
@@ -20,6 +23,9 @@ def fit_site(survey: Survey, tunings: Tunings) -> Fit:
     tested, ignored = [], np.zeros(len(survey.aps), dtype=np.bool_)
     for number, place in enumerate(np.unique(place_of_scan)):
         rows = np.flatnonzero(place_of_scan == place)
+        if (readings := np.diff(survey.starts)[rows].sum()) > MOST_READINGS:
+            cells = survey.cell[rows]
+            rows = rows[even_rows(cells, max(len(rows) * MOST_READINGS // readings, len(np.unique(cells))))]
         own = survey if len(rows) == len(survey) else survey.take(rows)
         travelled = travellers.travellers(own)
         ignored |= travelled

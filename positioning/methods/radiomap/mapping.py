@@ -22,12 +22,13 @@ from wifiloc.positioning.methods.radiomap.tuning import Tuning
 MOST_INPUTS = 300  # beyond this an AP's spots are pooled, since the cost grows with their cube
 POOLING_M = 1.0  # the first grid step that is tried
 POOLING_GROWTH = 1.3  # from one try to the next; small, so that no more is pooled than need be
-VALUES_AT_ONCE = 1 << 19  # of the table; a campus's all at once would take more memory than a small Pi has
+PASSING_RATE = 0.02  # an AP that no cell hears more often, such as a passing car's, is left out
+VALUES_AT_ONCE = 1 << 18  # of the table; a campus's all at once would take more memory than a small Pi has
 
 
 def fit_map(survey: Survey, ignored: Mask, tuning: Tuning) -> dict[str, NDArray[Any]]:
     """An entry is an AP and a tile of spots. Tiles far from where the AP was heard have no entry."""
-    survey = _without(survey, ignored)
+    survey = _without(survey, ignored | _passing(survey))
     weight = rooms.relevance(survey, tuning) if np.isnan(survey.xy).all() else np.ones(len(survey.aps))
     survey = _without(survey, weight == 0)
     spots = Spots(survey, rooms.clusters(survey, weight, tuning))
@@ -51,8 +52,18 @@ def fit_map(survey: Survey, ignored: Mask, tuning: Tuning) -> dict[str, NDArray[
     }
 
 
+def _passing(survey: Survey) -> Mask:
+    cell = survey.cell[survey.reading_scan]
+    share = (1 / np.maximum(np.bincount(survey.cell), 1)).astype(np.float32)[cell]
+    rate = sparse.csr_array((share, (survey.ap, cell)), shape=(len(survey.aps), len(survey.cells))).max(axis=1)
+    passing: Mask = rate.toarray().ravel() <= PASSING_RATE
+    return passing
+
+
 def _without(survey: Survey, aps: Mask) -> Survey:
-    return survey.keep_readings(~aps[survey.ap]) if aps.any() else survey
+    """Unless that would leave nothing."""
+    keep = ~aps[survey.ap]
+    return survey if keep.all() or not keep.any() else survey.keep_readings(keep)
 
 
 def _planes(readings: Readings, spots: Spots, ap: Ints, tile: Ints, tuning: Tuning) -> NDArray[np.uint8]:

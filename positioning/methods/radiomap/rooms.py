@@ -14,7 +14,7 @@ from wifiloc.positioning.methods.radiomap.ap_statistics import Readings
 from wifiloc.positioning.methods.radiomap.tuning import Tuning
 
 AUDIBLE_DBM = -95.0  # where cards stop hearing, so an AP that comes and goes above it varies as little as it seems to
-LEAST_RELEVANCE = 0.02  # an AP with less, such as a passing car's, is left out of the map
+LEAST_RELEVANCE = 0.02  # an AP with less is left out of the map
 LEAST_VARIANCE_DB2 = 0.01  # keeps the ratio defined where nothing varies
 
 
@@ -27,10 +27,10 @@ def relevance(survey: Survey, tuning: Tuning) -> Floats:
     share, rooms = 1 / np.bincount(room)[own], room.max() + 1
     means = sparse.csr_array((loud * share, (survey.ap, own)), shape=(len(survey.aps), rooms))
     square = means.power(2).sum(axis=1) / rooms
-    between = (square - (means.sum(axis=1) / rooms) ** 2).clip(0) + LEAST_VARIANCE_DB2 * (square > 0)
+    between = (square - (means.sum(axis=1) / rooms) ** 2).clip(0)
     within = (np.bincount(survey.ap, loud**2 * share, len(survey.aps)) / rooms - square).clip(0)
     ratio: Floats = between / (between + tuning.noise_ratio * within + LEAST_VARIANCE_DB2)
-    ratio = ratio / ratio.max() if ratio.any() else ratio + 1
+    ratio = ratio / ratio.max() if between.max() > LEAST_VARIANCE_DB2 else np.ones(len(ratio))
     return ratio * (ratio >= LEAST_RELEVANCE)
 
 
