@@ -148,11 +148,14 @@ def mapped_figures(model, pairs):
     fixed = np.array([position.state == "fix" for _, position in pairs])
     radius, xx, xy, yy = np.array([(fix.radius, *fix.covariance) for _, fix in pairs if fix.state == "fix"]).T
     (east, north), determinant = errors[fixed].T, xx * yy - xy**2
+    circles = np.hypot(east, north) / radius
+    ellipses = np.sqrt((yy * east**2 - 2 * xy * east * north + xx * north**2) / determinant / ELLIPSE)
     return {
         "error": np.hypot(*errors.T).mean(),
         "floor": fmean(at.floor == true.floor for true, at in spots),
-        "in radius": (np.hypot(east, north) <= radius).mean(),
-        "in ellipse": ((yy * east**2 - 2 * xy * east * north + xx * north**2) / determinant <= ELLIPSE).mean(),
+        "in radius": (circles <= 1).mean(),
+        "in ellipse": (ellipses <= 1).mean(),
+        "radius needed": np.sqrt(np.quantile(circles, 0.9) * np.quantile(ellipses, 0.9)),
         "ellipse over circle": np.median(ELLIPSE * determinant**0.5 / radius**2),
         "unknown": 1 - fixed.mean(),
     }

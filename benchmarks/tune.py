@@ -1,10 +1,11 @@
 """Choose radiomap's tuned constants, with whole buildings left out.
 
-Usage: python benchmarks/tune.py mapped|rooms DATA [DATA ...]
+Usage: python benchmarks/tune.py mapped|rooms|radius DATA [DATA ...]
 
 Each constant is tried one step up and one step down on every building, and moves towards the lowest point of the
 parabola through the three losses. That choice is made once without each building, which is then scored by it, and
 once with all. The first go to left_out.json, which accuracy.py measures by; the last is printed for tuning.py.
+The radius's calibration is a regression instead, of what each case needs on what its held-out cells ask for.
 """
 
 import argparse
@@ -13,8 +14,14 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
+from cases import MAPPED, answers, cases, mapped_figures
 from experiments import KINDS, Experiments
 from msgspec.structs import replace
+
+from wifiloc.positioning.methods.radiomap import RadioMap
+from wifiloc.positioning.methods.radiomap.calibration import USUAL_SPACING_M, usual_spacing
+from wifiloc.positioning.methods.radiomap.estimate import Calibration
+from wifiloc.positioning.model.training import fit_model
 
 LEFT_OUT = Path(__file__).with_name("left_out.json")
 DAMPING = 0.5  # the constants move together, and several make up for the same fault
@@ -99,15 +106,43 @@ def tune(experiments):
         gains.append(experiments.losses(replace(shipped, **left_out[building]), [building])[building] - base[building])
         print(f"without {building:12} its loss changes by {gains[-1]:+.1%}", flush=True)
     print(f"On buildings left out: {fmean(gains):+.2%}. With all:", choose(shipped, steps, changes, buildings))
+    save(experiments.kind, shipped, steps, left_out)
+
+
+def save(stage, shipped, steps, left_out):
     whole = {field: getattr(shipped, field) for field in steps}
     saved = json.loads(LEFT_OUT.read_text()) if LEFT_OUT.exists() else {}
-    saved[experiments.kind] = {building: whole | chosen for building, chosen in left_out.items()}
+    saved[stage] = {building: whole | chosen for building, chosen in left_out.items()}
     LEFT_OUT.write_text(json.dumps(saved).replace("}, ", "},\n") + "\n")
+
+
+def tune_radius(found):
+    shipped = RadioMap.tunings
+    neutral = replace(shipped.mapped, held_out_radius=Calibration().radius, radius_pull=1, spacing_power=0)
+    RadioMap.tunings, rows = shipped._replace(mapped=neutral), []
+    for case in found:
+        model = fit_model(case.survey).model
+        asked = model.method.places[0].calibration.radius / Calibration().radius
+        spacing = usual_spacing({name: model.method.arrays[f"0.{name}"] for name in ("spacing", "xy")})
+        needed = asked * mapped_figures(model, answers(model, case))["radius needed"]
+        rows.append((1, *np.log([asked, spacing / USUAL_SPACING_M, needed])))
+    rows, buildings = np.array(rows), np.array([case.building for case in found])
+
+    def regress(keep):
+        offset, pull, power = np.linalg.lstsq(rows[keep, :3], rows[keep, 3])[0].tolist()
+        ratio = Calibration().radius * np.exp(-offset / pull).item()
+        return {"held_out_radius": round(ratio, 2), "radius_pull": round(pull, 2), "spacing_power": round(power, 2)}
+
+    print("With all:", regress(buildings != ""))
+    save("radius", neutral, [], {building: regress(buildings != building) for building in buildings.tolist()})
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("kind", choices=KINDS)
+    parser.add_argument("kind", choices=[*KINDS, "radius"])
     parser.add_argument("data", type=Path, nargs="+", metavar="DATA")
     args = parser.parse_args()
-    tune(Experiments.of(args.data, args.kind))
+    if args.kind == "radius":
+        tune_radius(cases(args.data, MAPPED, cut=True))
+    else:
+        tune(Experiments.of(args.data, args.kind))

@@ -23,7 +23,7 @@ FEWEST_CELLS = 5  # of a floor; with fewer, a held-out cell has no neighbours to
 FEWEST_SCANS = 3  # of a cell, to give up its last third
 WALK_STEP_S = 10.0  # lone scans that follow each other this closely were taken on a walk
 WALK_STRETCH = 10  # such scans are held out together, since each is nearly a copy of the last
-BLOCK_M = 2.0  # so are the cells in a square this wide, which share their fading and often their cached readings
+BLOCK_M = 4.0  # so are the cells in a square this wide, where most have one scan: they share fading and cached readings
 NEGLIGIBLE_SHARE = 0.1  # of the tested scans: so few cannot flatter the figures much
 
 ONE_VISIT = "scans of one visit are on both sides, so real errors can be several times larger"
@@ -133,7 +133,7 @@ def _by_cell(survey: Survey, eligible: Mask) -> Folds:
     step = rank_in_group(np.cumsum(~walking))
     stretch = min(WALK_STRETCH, max(len(survey) // (WALK_STRETCH * FOLDS), 1))  # a short walk has none to spare
     leader = survey.cell[np.arange(len(survey)) - step % stretch]
-    units, unit = np.unique(_first_of_block(survey)[leader], return_inverse=True)
+    units, unit = np.unique(_first_of_block(survey)[leader] if lone.mean() > 0.5 else leader, return_inverse=True)
     # Dealt like cards, room by room, so that no fold takes a whole room or floor.
     rooms = np.unique([survey.cells[number].room or "" for number in units], return_inverse=True)[1]
     shuffled = np.random.default_rng(0).permutation(len(units))

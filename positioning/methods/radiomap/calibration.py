@@ -22,6 +22,7 @@ ENOUGH_CELLS = 300  # each fold costs another fit, so a large place stops after 
 SCANS_PER_FOLD = 400  # more would only repeat the same cells
 RADIUS_HOLDS = 0.9  # of the true positions
 LEAST_RATIO = 0.1  # of error to spread; copies of one scan would ask for no radius at all
+USUAL_SPACING_M = 2.5  # of a survey's spots
 HALF_PULL_CELLS = 15  # so few held-out cells pull half as hard
 
 
@@ -37,13 +38,13 @@ class _Answer(NamedTuple):
 
 
 def fit_place(survey: Survey, ignored: Mask, tuning: Tuning) -> tuple[Arrays, HeldOut | None]:
-    calibration, held_out = Calibration(), None
+    arrays, calibration, held_out = fit_map(survey, ignored, tuning), Calibration(), None
     if (split := fairest_split(survey)) and (answers := list(_answers(survey, split, ignored, tuning))):
         row, cell, x, y, spread, overlap = map(np.array, zip(*answers, strict=True))
         held_out = HeldOut(split.name, bool(split.optimistic), row, cell, np.column_stack([x, y]))
-        radius = _radius(survey, held_out, spread, tuning)
+        radius = _radius(survey, held_out, spread, usual_spacing(arrays), tuning)
         calibration = Calibration(radius, _right_room(survey, held_out), float(np.median(overlap)))
-    return {**fit_map(survey, ignored, tuning), "calibration": np.array(calibration)}, held_out
+    return {**arrays, "calibration": np.array(calibration)}, held_out
 
 
 def _answers(survey: Survey, split: Split, ignored: Mask, tuning: Tuning) -> Iterator[_Answer]:
@@ -68,7 +69,12 @@ def _right_room(survey: Survey, held_out: HeldOut) -> float:
     return fmean([rooms[true] == rooms[answer] for true, answer in pairs if rooms[true] and not lost[true]] or [1])
 
 
-def _radius(survey: Survey, held_out: HeldOut, spread: Floats, tuning: Tuning) -> float:
+def usual_spacing(arrays: Arrays) -> float:
+    spacing = arrays["spacing"][(arrays["spacing"] > 0) & np.isfinite(arrays["xy"][:, 0])]
+    return float(np.median(spacing)) if len(spacing) else USUAL_SPACING_M
+
+
+def _radius(survey: Survey, held_out: HeldOut, spread: Floats, spacing: float, tuning: Tuning) -> float:
     """Held-out scans share the survey's day and device and meet a thinner map, so they only pull at the default."""
     default, placed = Calibration().radius, np.isfinite(spread)
     if not placed.any():
@@ -76,4 +82,5 @@ def _radius(survey: Survey, held_out: HeldOut, spread: Floats, tuning: Tuning) -
     ratios = (np.hypot(*(held_out.xy - survey.xy[held_out.rows]).T) / spread)[placed]
     asked = max(float(np.quantile(ratios, RADIUS_HOLDS)), LEAST_RATIO) / tuning.held_out_radius
     cells = len(np.unique(survey.cell[held_out.rows[placed]]))
-    return float(default * asked ** (tuning.radius_pull * cells / (cells + HALF_PULL_CELLS)))
+    pulled = asked**tuning.radius_pull * (spacing / USUAL_SPACING_M) ** tuning.spacing_power
+    return float(default * pulled ** (cells / (cells + HALF_PULL_CELLS)))

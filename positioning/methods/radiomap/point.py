@@ -77,6 +77,7 @@ class Ground:
         # Wrong levels mislead, so they widen the covariance. Missing APs have flattened the weights already.
         misfit = (match.cost_per_ap(best) + LEAST_COST) / (1 + MISMATCH_FLOOR - match.overlap(best))
         scale = (misfit / USUAL_COST_RATIO) ** self._tuning.misfit_power
+        scale *= 1 + self._tuning.lone_ap_variance / (1 + match.evidence**2)
         x, y = x + east + self._origin[0], y + north + self._origin[1]
         return Point(x, y, (xx + east**2) * scale, (xy + east * north) * scale, (yy + north**2) * scale)
 

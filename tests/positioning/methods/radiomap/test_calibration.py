@@ -95,3 +95,40 @@ def test_several_scans_beat_one_where_the_map_is_fine_enough(fit, building, mean
     firsts = [replace(group[0], x=spot.x, y=spot.y) for group, spot in zip(groups, building.grid(2.3), strict=True)]
     rest = iter(groups)
     assert mean_error(lambda _: model.locate(next(rest)), firsts) < 0.9 * mean_error(model.locate, firsts)
+
+
+def test_the_radius_holds_when_one_ap_is_heard(model, building, anywhere):
+    scans = [replace(scan, aps=[scan.aps[number % len(scan.aps)]]) for number, scan in enumerate(anywhere(building, 400))]
+    fixes = [(position, scan) for scan in scans if (position := model.locate(scan)).state == "fix"]
+    assert len(fixes) > 100
+    assert fmean(math.dist((fix.x, fix.y), (scan.x, scan.y)) <= fix.radius for fix, scan in fixes) >= 0.85
+
+
+def test_in_a_corridor_the_covariance_lies_along_it_and_its_ellipse_holds(fit):
+    building, chance = Building(1, columns=10, rows=1, room_size=6, aps=16), np.random.default_rng(0)
+
+    def at(along, count):  # the corridor runs from south-west to north-east
+        scans = building.scans(Spot(along, 3), count)
+        return [replace(scan, x=along / math.sqrt(2), y=along / math.sqrt(2)) for scan in scans]
+
+    model, distances = fit(scan for along in range(1, 60, 2) for scan in at(along, 5)), []
+    for scan in (scan for along in chance.uniform(1, 59, 300).tolist() for scan in at(along, 1)):
+        fix = model.locate(scan)
+        xx, xy, yy = fix.covariance
+        assert xy > 0.6 * math.sqrt(xx * yy)
+        assert 4.605 * math.sqrt(xx * yy - xy**2) < fix.radius**2
+        error = np.array([fix.x - scan.x, fix.y - scan.y])
+        distances.append(error @ np.linalg.solve([[xx, xy], [xy, yy]], error))
+    assert fmean(distance <= 4.605 for distance in distances) > 0.85
+
+
+def test_one_cell_a_room_promises_no_more_than_it_gives(fit, anywhere, mean_error):
+    building = Building(columns=6, rows=4, aps=42)
+    model = fit(building.survey(6, 4))
+    assert model.summary.expected.mean_error > mean_error(model.locate, anywhere(building))
+    assert model.summary.expected.right_room is None
+
+
+def test_a_dense_survey_of_single_scans_promises_about_what_it_gives(fit, real, mean_error):
+    model = fit(real("cetc331.survey"))
+    assert model.summary.expected.mean_error > 0.75 * mean_error(model.locate, real("cetc331.test"))
