@@ -70,8 +70,7 @@ class Tuning(Struct, frozen=True, kw_only=True):
     # The room filter.
     move_db: float = 5.0  # a change of the levels at which a move is as likely as not, on a card that has no noise
     move_turnover: float = 0.17  # the same for the share of APs that came or went
-    move_log_odds: float = 4.0  # against a change of room, even if the scans have leapt...
-    rest_log_odds: float = 4.0  # ...and so much more while they stand still
+    move_log_odds: float = 7.0  # the most by which earlier scans can count against a room
     switch_log_odds: float = 1.1  # the lead that another room needs, for each scan of the stay
 
 
@@ -95,7 +94,7 @@ class Tunings(NamedTuple):
         few_aps=2.2,
         repeat_power=0.24,
         outlier_cost=0.55,
-        certainty=0.82,
+        certainty=0.76,
     )
 
     def of(self, xy: Floats) -> Tuning:

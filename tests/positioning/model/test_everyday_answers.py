@@ -73,7 +73,9 @@ def test_a_band_that_the_survey_never_heard_is_no_evidence():
 
 
 def test_a_hotspot_that_was_on_in_one_room_outvotes_nothing():
-    assert {one.room for one in both_ways(trained("home-hotspot-one-room"), read("kitchen-with-hotspot"))} == {"kitchen"}
+    assert {one.room for one in both_ways(trained("home-hotspot-one-room"), read("kitchen-with-hotspot"))} == {
+        "kitchen"
+    }
 
 
 def test_surveying_one_room_for_longer_spoils_no_other():

@@ -89,16 +89,22 @@ def test_channels_that_were_not_scanned_are_no_evidence(model, building, anywher
     assert all(model.locate(scan).state == "fix" for scan in scans)
 
 
-def test_several_scans_beat_one_where_the_map_is_fine_enough(fit, building, mean_error):
-    model = fit(building.survey(1.2))
-    groups = [list(building.scans(spot, 8)) for spot in building.grid(2.3)]
-    firsts = [replace(group[0], x=spot.x, y=spot.y) for group, spot in zip(groups, building.grid(2.3), strict=True)]
-    rest = iter(groups)
-    assert mean_error(lambda _: model.locate(next(rest)), firsts) < 0.9 * mean_error(model.locate, firsts)
+@pytest.mark.parametrize(("spacing", "most"), [(1.2, 0.8), (2, 0.9), (3, 1.05)])
+def test_several_scans_gain_as_far_as_the_map_is_fine_enough(fit, anywhere, spacing, most):
+    errors = []
+    for building in map(Building, range(3)):
+        model = fit(building.survey(spacing))
+        for true in anywhere(building, 150):
+            scans = list(building.scans(Spot(true.x, true.y), 8))
+            errors.append([math.dist((fix.x, fix.y), (true.x, true.y)) for fix in map(model.locate, (scans[0], scans))])
+    one, eight = np.mean(errors, axis=0)
+    assert eight < most * one
 
 
 def test_the_radius_holds_when_one_ap_is_heard(model, building, anywhere):
-    scans = [replace(scan, aps=[scan.aps[number % len(scan.aps)]]) for number, scan in enumerate(anywhere(building, 400))]
+    scans = [
+        replace(scan, aps=[scan.aps[number % len(scan.aps)]]) for number, scan in enumerate(anywhere(building, 400))
+    ]
     fixes = [(position, scan) for scan in scans if (position := model.locate(scan)).state == "fix"]
     assert len(fixes) > 100
     assert fmean(math.dist((fix.x, fix.y), (scan.x, scan.y)) <= fix.radius for fix, scan in fixes) >= 0.85
