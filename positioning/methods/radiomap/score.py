@@ -108,6 +108,7 @@ class PlaceMap:
         self._tile_level = saved[OWN, :-1].mean(axis=1, dtype=np.float32) / table.STEPS[OWN]
         self._all_silent = self._sum_silence(self.weight)
         self._silences: dict[bytes, _Silence] = {}
+        self._last_silence = np.ones(len(self.weight), dtype=np.bool_), self._all_silent
 
     def match(self, scans: Sequence[Heard], also: int | None = None) -> Match | None:
         """None if they heard no AP of this place. The tile of the spot `also` is scored in any case."""
@@ -224,7 +225,11 @@ class PlaceMap:
         if (silence := self._silences.get(key)) is None:
             if len(self._silences) >= REMEMBERED_CHANNEL_SETS:
                 self._silences.clear()
-            silence = self._silences[key] = self._sum_silence(self.weight * scanned)
+            # Few APs differ from one scan to the next, so only theirs are summed.
+            before, summed = self._last_silence
+            change = self._sum_silence(self.weight * scanned - self.weight * before)
+            silence = self._silences[key] = _Silence(*map(np.add, summed, change))
+            self._last_silence = scanned, silence
         return silence
 
     def _sum_silence(self, weights: Singles) -> _Silence:
