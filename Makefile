@@ -1,6 +1,8 @@
 PYTHON ?= python3
 # The public surveys, where they are at hand.
 DATA ?= ../shared/data
+# A second BLAS thread gains nothing on small matrices, and spins for minutes when the cores are busy.
+export OPENBLAS_NUM_THREADS := 1
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 

@@ -37,6 +37,7 @@ PARTS = {
         "Less trust in few APs": {"few_aps": 0, "level_weight": 34},
         "Moves by the levels": {"move_db": 1000},
         "Moves by APs coming and going": {"move_turnover": 1000},
+        "Forgetting at a move": {"move_log_odds": 9.5, "rest_log_odds": 0},
         "The lead that a switch needs": {"switch_log_odds": 0},
     },
 }

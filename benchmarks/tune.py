@@ -67,6 +67,7 @@ STEPS = {
         "move_log_odds": 1.5,
         "certainty": 1.3,
         "repeat_power": 1.6,
+        "rest_log_odds": 1.5,
         "switch_log_odds": 1.5,
     },
 }

@@ -22,7 +22,7 @@ MOST_SCANS = 20  # of a stay that count, so that a change which creeps up still 
 
 
 class RoomFilter:
-    """A hidden Markov model over areas: each one's log-odds add up from scan to scan, but never fall far behind.
+    """A hidden Markov model over areas: each one's log-odds add up from scan to scan, and a move forgets them.
 
     Another area is shown once it leads by a margin. That grows while the scans stay alike, as they then repeat each
     other's error, and shrinks when they leap, as the device has then moved.
@@ -43,7 +43,7 @@ class RoomFilter:
         still = 1 / (1 + self._move_odds(self._last, heard, ap_weight)) if self._last else 0.0
         self.scans = min(self.scans * still + 1, MOST_SCANS)
         self._mean_log_weight += (log_weight - self._mean_log_weight) / self.scans
-        log_odds = np.maximum(self._log_odds, -tuning.move_log_odds) + log_weight
+        log_odds = np.maximum(self._log_odds, -tuning.move_log_odds - tuning.rest_log_odds * still) + log_weight
         best = int(log_odds.argmax())
         self._log_odds = log_odds - log_odds[best]
         if self._last is None or -self._log_odds[self.area] > tuning.switch_log_odds * self.scans:

@@ -68,10 +68,11 @@ class Tuning(Struct, frozen=True, kw_only=True):
     unsurveyed_share: float = 0.45  # of a place's share of wrong rooms, which no answer there can be sure of
 
     # The room filter.
-    move_db: float = 5.0  # a change of the levels at which a move is as likely as not, on a card that has no noise
-    move_turnover: float = 0.17  # the same for the share of APs that came or went
-    move_log_odds: float = 7.0  # the most by which earlier scans can count against a room
-    switch_log_odds: float = 1.1  # the lead that another room needs, for each scan of the stay
+    move_db: float = 5.2  # a change of the levels at which a move is as likely as not, on a card that has no noise
+    move_turnover: float = 0.14  # the same for the share of APs that came or went
+    move_log_odds: float = 1.5  # the most by which earlier scans count against a room after a move...
+    rest_log_odds: float = 8.0  # ...and so much more at rest
+    switch_log_odds: float = 1.2  # the lead that another room needs, for each scan of the stay
 
 
 class Tunings(NamedTuple):

@@ -22,7 +22,11 @@ def read(*names):
 
 @cache
 def trained(*names, method="radiomap"):
-    return fit_model(Survey.from_scans(read(*names)), method, estimate=False).model
+    scans = read(*names)
+    if method == "svr":  # it needs coordinates
+        rooms = list(dict.fromkeys(scan.cell for scan in scans))
+        scans = [replace(scan, x=4.0 * rooms.index(scan.cell), y=0.0) for scan in scans]
+    return fit_model(Survey.from_scans(scans), method, estimate=False).model
 
 
 def both_ways(model, scans):
