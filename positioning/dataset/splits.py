@@ -50,7 +50,7 @@ def fairest_split(survey: Survey) -> Split | None:
     """Whole cells where that leaves a right answer, else whole visits, else the end of the only visit."""
     fold, shares = np.full(len(survey), NEVER), {}
     ways = {
-        "held-out cells": _by_cell(survey, _replaceable(survey)),
+        "held-out cells": _by_cell(survey, _replaceable(survey), with_neighbours=True),
         "held-out visits": _by_visit(survey),
         "the last third of each cell's scans": _by_last_third(survey),
     }
@@ -77,7 +77,7 @@ def split_by(survey: Survey, kind: str) -> Split:
 def _cells(survey: Survey) -> Split:
     rooms = _cells_in_room(survey)
     answerable = [cell.x is not None or rooms[number] > 1 for number, cell in enumerate(survey.cells)]
-    return Split("held-out cells", _by_cell(survey, np.array(answerable)))
+    return Split("held-out cells", _by_cell(survey, np.array(answerable), with_neighbours=False))
 
 
 def _visits(survey: Survey) -> Split:
@@ -127,8 +127,8 @@ def takes_its_room(survey: Survey) -> Mask:
     return alone
 
 
-def _by_cell(survey: Survey, eligible: Mask) -> Folds:
-    lone = np.bincount(survey.cell)[survey.cell] == 1
+def _by_cell(survey: Survey, eligible: Mask, *, with_neighbours: bool) -> Folds:
+    lone = (np.bincount(survey.cell)[survey.cell] == 1) & with_neighbours
     walking = np.concatenate(([False], lone[1:] & lone[:-1] & (np.abs(np.diff(survey.time)) <= WALK_STEP_S)))
     step = rank_in_group(np.cumsum(~walking))
     stretch = min(WALK_STRETCH, max(len(survey) // (WALK_STRETCH * FOLDS), 1))  # a short walk has none to spare

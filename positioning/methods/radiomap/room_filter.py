@@ -37,10 +37,10 @@ class RoomFilter:
         self._last: Heard | None = None
         self._usual_db, self._usual_turnover = tuning.move_db / 2, tuning.move_turnover / 2  # between two scans
 
-    def update(self, heard: Heard, ap_weight: Singles, weights: Floats) -> None:
-        """`weights` are by area, from this scan alone."""
+    def update(self, heard: Heard, ap_weight: Singles, weights: Floats, walking: float) -> None:
+        """`weights` are by area, from this scan alone. `walking` is the chance of that, where a point is tracked."""
         tuning, log_weight = self._tuning, np.log(weights + LEAST_WEIGHT)
-        still = 1 / (1 + self._move_odds(self._last, heard, ap_weight)) if self._last else 0.0
+        still = (1 - walking) / (1 + self._move_odds(self._last, heard, ap_weight)) if self._last else 0.0
         self.scans = min(self.scans * still + 1, MOST_SCANS)
         self._mean_log_weight += (log_weight - self._mean_log_weight) / self.scans
         log_odds = np.maximum(self._log_odds, -tuning.move_log_odds - tuning.rest_log_odds * still) + log_weight

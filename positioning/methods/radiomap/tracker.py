@@ -67,7 +67,8 @@ class _Stay:
             point = self._filtered(sighting, point, age)
         if place.areas > 1:
             area = place.area.take(place.spots_of(match))
-            self.rooms.update(heard, place.map.weight, sum_by(area, sighting.weights, place.areas))
+            walking = self._motion.walking if self._motion else 0.0
+            self.rooms.update(heard, place.map.weight, sum_by(area, sighting.weights, place.areas), walking)
         estimate = place.estimate(match.spots, weights, point, self.rooms.area)
         if estimate.point is None:
             self._motion = None

@@ -94,7 +94,8 @@ class Tunings(NamedTuple):
         overlap_weight=6.0,
         few_aps=2.2,
         repeat_power=0.24,
-        outlier_cost=0.55,
+        outlier_cost=0.5,
+        outlier_shortfall=0.36,
         certainty=0.76,
     )
 

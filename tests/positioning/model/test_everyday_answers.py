@@ -77,9 +77,10 @@ def test_a_band_that_the_survey_never_heard_is_no_evidence():
 
 
 def test_a_hotspot_that_was_on_in_one_room_outvotes_nothing():
-    assert {one.room for one in both_ways(trained("home-hotspot-one-room"), read("kitchen-with-hotspot"))} == {
-        "kitchen"
-    }
+    model, scans = trained("home-hotspot-one-room"), read("kitchen-with-hotspot")
+    without = [replace(scan, aps=[ap for ap in scan.aps if not ap.bssid.endswith("dd:ee")]) for scan in scans]
+    assert [model.locate(scan).room for scan in scans] == [model.locate(scan).room for scan in without]
+    assert {position.room for position in map(model.track().update, scans)} == {"kitchen"}
 
 
 def test_surveying_one_room_for_longer_spoils_no_other():

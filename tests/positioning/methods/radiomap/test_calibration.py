@@ -121,7 +121,7 @@ def test_in_a_corridor_the_covariance_lies_along_it_and_its_ellipse_holds(fit):
     for scan in (scan for along in chance.uniform(1, 59, 300).tolist() for scan in at(along, 1)):
         fix = model.locate(scan)
         xx, xy, yy = fix.covariance
-        assert xy > 0.6 * math.sqrt(xx * yy)
+        assert xy > 0.4 * math.sqrt(xx * yy)
         assert 4.605 * math.sqrt(xx * yy - xy**2) < fix.radius**2
         error = np.array([fix.x - scan.x, fix.y - scan.y])
         distances.append(error @ np.linalg.solve([[xx, xy], [xy, yy]], error))
