@@ -51,8 +51,9 @@ rm -rf "$ROOT/opt/lab"
 cp -al "$ROOT/usr/lib/wifiloc" "$ROOT/opt/lab"
 sed 's|/usr/lib/wifiloc|/opt/lab|' "$ROOT/usr/bin/wifiloc" | install /dev/stdin "$ROOT/opt/lab/bin/wifiloc"
 "$REPO/.venv/bin/uv" pip install --quiet --python "$REPO/.venv" --constraint "$REPO/constraints.txt" --link-mode copy \
-  --target "$ROOT/opt/lab/lib/packages" pytest pytest-timeout
-in_guest sh -c 'cd /opt/lab/lib/packages && python3 -m compileall -q _pytest pluggy'
+  --target "$ROOT/opt/lab/pytest" pytest pytest-timeout # apart, or lab-bytecode would copy it into the package
+echo /opt/lab/pytest >"$ROOT/opt/lab/lib/packages/pytest.pth"
+in_guest python3 -m compileall -q /opt/lab/pytest/{_pytest,pluggy}
 git -c safe.directory="$REPO" -C "$REPO" archive "$RELEASE_0_1_0" agent positioning scanners systemd | tar -x -C "$ROOT/repo/0.1.0"
 in_guest python3 -m compileall -q /repo/0.1.0
 
