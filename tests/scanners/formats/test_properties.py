@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from wifiloc.positioning.dataset.survey import Survey
-from wifiloc.positioning.errors import BadInput, NoSurvey
+from wifiloc.positioning.errors import BadInput, DamagedSurvey, NoSurvey
 from wifiloc.positioning.scan import Reading, Scan, clean_label, parse_scan
 from wifiloc.scanners.formats import long_csv
 from wifiloc.scanners.formats.poses import place_by_poses
@@ -66,7 +66,7 @@ def damaged(draw, content):
 def assert_sound_or_refused(read, content):
     try:
         scans = read(content, quality_scale="nmcli")
-    except BadInput as error:
+    except (BadInput, DamagedSurvey) as error:  # the second for bytes that begin as a site's survey does
         assert str(error).isprintable()
         assert len(str(error)) < 600
         return
