@@ -22,6 +22,7 @@ from wifiloc.positioning.site.store import Store
 LOUD_DBM = -72.0  # an AP this loud in one visit to a cell is heard in any other, wherever in it the device stands
 FEWEST_SCANS = 3  # of a visit; fewer can miss a loud AP by chance
 FEWEST_GAIN_APS = 3  # the median of fewer may be a changed AP's
+FEWEST_CHECKED_CELLS = 3  # checks are spread over a site, so where no AP is left, so many make a coarse new map
 CHANGED_SIGNAL_SHARE = 0.1  # of a cell's; under this, its old scans tell more than they mislead
 CHANGED_CELL_SHARE = 0.25  # of the APs in a checked cell's range
 RENEWED_SHARE = 0.9  # of a floor's cells need new scans before a changed AP helps more than it misleads
@@ -87,6 +88,8 @@ def without_outdated(survey: Survey) -> Current:
     aside = waiting | gone
     if len(np.unique(survey.cell[survey.reading_scan[~aside[survey.ap]]])) < RENEWED_SHARE * len(firsts):
         aside &= new  # nothing else is left to tell the cells by
+        if len(np.unique(survey.cell[survey.check])) >= FEWEST_CHECKED_CELLS:
+            aside[:] = False
 
     # Where what changed is still in use, the old scans would contradict the new.
     keep = np.ones(len(survey), dtype=np.bool_)
@@ -182,7 +185,7 @@ def _usual_levels(survey: Survey, rows: Ints) -> Floats:
     for number, scans in zip(*np.unique(part.channel_set, return_counts=True), strict=True):
         scanned = survey.aps.scanned(survey.channel_sets[number])
         tries += scans if scanned is None else scans * scanned
-    heard = np.bincount(part.ap, minlength=len(tries))
+    heard = np.bincount(part.ap, minlength=len(tries)).astype(np.float64)
     return ap_changes.usual_levels(tries, heard, np.bincount(part.ap, part.rssi, len(tries)) / np.maximum(heard, 1))
 
 

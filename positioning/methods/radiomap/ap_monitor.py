@@ -11,7 +11,7 @@ from wifiloc.positioning.dataset.heard import ApIndex, Heard
 from wifiloc.positioning.dataset.levels import NOT_HEARD_DBM, Ints, Mask
 from wifiloc.positioning.health import FEW_LEFT, MANY_NEW, MOVED, POOR_FIT, VANISHED, MapHealth
 from wifiloc.positioning.methods.radiomap.places import Sighting
-from wifiloc.positioning.methods.radiomap.score import Match
+from wifiloc.positioning.methods.radiomap.score import Match, Singles
 
 GAIN_SCANS = 30  # the device's gain is the mean over about this many
 GAIN_PRIOR_SCANS = 1  # with no gain, so that the first scan moves it only half way
@@ -53,10 +53,10 @@ class ApMonitor:
         self._learned: Collection[str] = ()
         self._device: str | None = None
         self.gain, self._gain_scans = 0.0, 0
-        self._silence = np.zeros(len(aps), dtype=np.float32)  # minus the log chance of its misses in a row
-        self._misfit = np.zeros(len(aps), dtype=np.float32)
-        self._blame = np.zeros(len(aps), dtype=np.float32)  # nats a scan that leaving it out would gain
-        self._moved = np.zeros(len(aps), dtype=np.bool_)
+        self._silence: Singles = np.zeros(len(aps), dtype=np.float32)  # minus the log chance of its misses in a row
+        self._misfit: Singles = np.zeros(len(aps), dtype=np.float32)
+        self._blame: Singles = np.zeros(len(aps), dtype=np.float32)  # nats a scan that leaving it out would gain
+        self._moved: Mask = np.zeros(len(aps), dtype=np.bool_)
         self._counts: Mask | None = None  # by AP, unless all do
         self._scans, self._lost, self._new, self._blamed = 0, 0.0, 0.0, 0.0
         self._bands = {freq // BAND_MHZ for freq in aps.freqs.tolist() if freq}
@@ -136,9 +136,9 @@ class ApMonitor:
         """The map has other learned APs now. The surveyed ones keep their numbers."""
         numbers, surveyed = self._aps.numbers, self._surveyed
         old = np.array([*range(surveyed), *(numbers.get(bssid, -1) for bssid in aps.bssids[surveyed:])])
-        self._silence, self._misfit, self._blame, self._moved = (
-            one.take(old) * (old >= 0) for one in (self._silence, self._misfit, self._blame, self._moved)
-        )
+        kept = (one.take(old) * (old >= 0) for one in (self._silence, self._misfit, self._blame))
+        self._silence, self._misfit, self._blame = kept
+        self._moved = self._moved.take(old) & (old >= 0)
         self._aps, self._learned = aps, learned
         self._count_the_rest()
 
@@ -172,7 +172,7 @@ class ApMonitor:
         self._blame[aps] = blame = blame + (total.min() - without.min(axis=1) - blame) * (novelty / BLAME_SCANS)
         return int(without[blame.argmax()].argmin()) if blame.max() > 0 else None
 
-    def _age(self, heard: Heard, aps: Ints, loud: np.ndarray) -> None:
+    def _age(self, heard: Heard, aps: Ints, loud: Singles) -> None:
         """`loud` is the signal that the map expects of these APs. Learned APs make up for lost ones."""
         self._scans = min(self._scans + 1, AGE_SCANS)
         lost = new = 0.0

@@ -89,14 +89,13 @@ def test_changed_aps_count_again_once_the_cells_have_new_scans(store, building):
     assert len(load_current(store).survey) == 5 * (32 + 6)  # visits that agree add up
 
 
-def test_when_every_ap_is_replaced_a_few_checks_do_not_answer_for_every_cell(store, building):
+def test_when_every_ap_is_replaced_the_checked_cells_are_found_again(store, building):
     building.aps = [building.new_ap(100 + number) for number in range(14)]
     check_at(store, building, SCATTERED)
     checks.learn(store)
-    assert fit_model(load_current(store).survey, "knn").model.locate(building.scan(Spot(10, 1.5))).state == "unknown"
-    check_at(store, building, EVERY_CELL)
-    checks.learn(store)
-    assert fit_model(load_current(store).survey, "knn").model.locate(building.scan(Spot(1.5, 1.5))).cell == "1"
+    current = load_current(store)
+    assert (current.set_aside, current.superseded) == ({}, 8 * 6)
+    assert fit_model(current.survey, "knn").model.locate(building.scan(Spot(1.5, 1.5))).cell == "1"
 
 
 def test_a_check_at_the_wrong_cell_harms_little_but_that_cell_and_can_be_undone(store, building):

@@ -6,7 +6,7 @@ from collections import ChainMap
 from collections.abc import Callable, Collection
 from copy import copy
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -15,11 +15,10 @@ from wifiloc.positioning.limits import WEAKEST_RSSI_DBM
 from wifiloc.positioning.methods.radiomap.learning import verdicts
 from wifiloc.positioning.methods.radiomap.learning.regression import ApCounts, fit_row
 from wifiloc.positioning.methods.radiomap.learning.spots import SiteSpots
-from wifiloc.positioning.methods.radiomap.learning.table import SurveyedTable
+from wifiloc.positioning.methods.radiomap.learning.table import SurveyedTable, Values
 from wifiloc.positioning.methods.radiomap.learning.tally import ApTally, Record
 from wifiloc.positioning.methods.radiomap.learning.tuning import LearningTuning
 from wifiloc.positioning.methods.radiomap.learning.usage import Usage
-from wifiloc.positioning.methods.radiomap.score import Singles
 from wifiloc.positioning.methods.radiomap.tracker import MapTracker
 from wifiloc.positioning.scan import Reading, Scan
 from wifiloc.positioning.site.learned import Learned
@@ -189,7 +188,7 @@ class Learner:
                 return False
         return verdicts.is_fixed(counts, self._spots)
 
-    def _as_mapped(self, bssid: str) -> tuple[Singles, Singles]:
+    def _as_mapped(self, bssid: str) -> tuple[Values, Values]:
         """The AP's level and chance at every spot."""
         if record := self.mapped.get(bssid):
             planes = [table.unpacked(record.rows.get(place)) for place, table in enumerate(self._tables)]
@@ -244,7 +243,7 @@ class Learner:
         freqs = np.concatenate([self.method.aps.freqs[: len(surveyed)], self._tally.freq[[one.slot for one in new]]])
         self.method.aps = ApIndex([*surveyed.bssids, *(record.bssid for record in new)], freqs)
         self.method.aps.allowed_nomap = surveyed.allowed_nomap
-        self.method.aps.familiar = ChainMap(self._unmapped, surveyed.familiar)
+        self.method.aps.familiar = ChainMap(self._unmapped, cast("dict[str, Any]", surveyed.familiar))
         self.tracker.monitor.renumber(self.method.aps, self.mapped)
 
     def _renew(self) -> None:

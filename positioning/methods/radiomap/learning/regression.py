@@ -14,9 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from wifiloc.positioning.dataset.levels import NOT_HEARD_DBM, Ints
-from wifiloc.positioning.methods.radiomap.learning.table import ApRow, SurveyedTable
+from wifiloc.positioning.methods.radiomap.learning.table import ApRow, SurveyedTable, Values
 from wifiloc.positioning.methods.radiomap.learning.tuning import LearningTuning
-from wifiloc.positioning.methods.radiomap.score import Singles
 from wifiloc.positioning.methods.radiomap.table import CHANCE, LEVEL, OWN
 
 REACH_M = 20.0  # an AP is mapped this far beyond the spots that heard it, and says nothing farther from any scan
@@ -29,9 +28,9 @@ HALF_SURE_CHANCE = 0.1  # where an AP is heard this often, its level is half as 
 class ApCounts(NamedTuple):
     """One AP at each spot of a place."""
 
-    tries: Singles
-    heard: Singles
-    level: Singles  # the mean in dBm, where it was heard
+    tries: Values
+    heard: Values
+    level: Values  # the mean in dBm, where it was heard
 
 
 class _Inputs:
@@ -46,13 +45,13 @@ class _Inputs:
         self.tries, self.heard = (np.add.reduceat(one, self._starts) for one in (self._tries, self._heard))
         self.level = self.mean_heard(counts.level[tried])
 
-    def mean_tried(self, values: Singles) -> Singles:
+    def mean_tried(self, values: Values) -> Values:
         """Of values by tried spot, for each run."""
-        means: Singles = np.add.reduceat(values * self._tries, self._starts, axis=-1) / self.tries
+        means: Values = np.add.reduceat(values * self._tries, self._starts, axis=-1) / self.tries
         return means
 
-    def mean_heard(self, values: Singles) -> Singles:
-        means: Singles = np.add.reduceat(values * self._heard, self._starts, axis=-1) / np.maximum(self.heard, 1)
+    def mean_heard(self, values: Values) -> Values:
+        means: Values = np.add.reduceat(values * self._heard, self._starts, axis=-1) / np.maximum(self.heard, 1)
         return means
 
 

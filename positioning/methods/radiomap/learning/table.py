@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.dataset.levels import NOT_HEARD_DBM, Floats, Ints
+from wifiloc.positioning.dataset.levels import NOT_HEARD_DBM, Ints
 from wifiloc.positioning.methods.base import Arrays
-from wifiloc.positioning.methods.radiomap.score import PlaceMap, Singles
+from wifiloc.positioning.methods.radiomap.score import PlaceMap
 from wifiloc.positioning.methods.radiomap.table import CHANCE, LEVEL, OWN, UNSCANNED, VALUES, pack
 from wifiloc.positioning.methods.radiomap.tuning import Tuning
+
+Values = NDArray[Any]  # single precision where that saves time
 
 APART_M = 1e4  # between floors, and between rooms without coordinates: nothing is smoothed across it
 
@@ -29,23 +31,23 @@ class ApRow(NamedTuple):
 class SurveyedTable:
     def __init__(self, arrays: Arrays, cells: Sequence[Cell], tuning: Tuning) -> None:
         self.tuning, self._arrays = tuning, arrays
-        self.weight: Singles = arrays["weight"]
+        self.weight: Values = arrays["weight"]
         self.cell: Ints = arrays["cell"]
         self.width: int = arrays["table"].shape[2]
         self.size: int = arrays["table"].size
         self.real = arrays["spacing"] > 0  # the others only pad a tile
-        self.spacing: Singles = arrays["spacing"]
+        self.spacing: Values = arrays["spacing"]
         self.in_room = np.isnan(arrays["xy"][:, 0])
         self._ap = np.repeat(np.arange(len(self.weight)), np.diff(arrays["starts"]))
 
         floors = np.array([cell.floor or 0 for cell in cells])[self.cell]
         self.zone = np.unique(np.where(self.in_room, self.cell + 0.5, floors), return_inverse=True)[1]
-        self.xy: Floats = np.nan_to_num(arrays["xy"])
+        self.xy: Values = np.nan_to_num(arrays["xy"])
         self._at = (self.xy @ (1, 1j) - self.xy[self.in_room.argmin()] @ (1, 1j)).astype(np.complex64)
 
-    def metres(self, spots: Ints, others: Ints, room_m: float) -> Singles:
+    def metres(self, spots: Ints, others: Ints, room_m: float) -> Values:
         """A row for each of `spots`."""
-        metres: Singles = np.abs(self._at[spots, None] - self._at[others])
+        metres: Values = np.abs(self._at[spots, None] - self._at[others])
         if self.in_room.any():
             metres[self.in_room[spots, None] & (spots[:, None] != others)] = room_m
         metres[self.zone[spots, None] != self.zone[others]] = APART_M
@@ -56,16 +58,18 @@ class SurveyedTable:
         return np.flatnonzero(self.metres(firsts, firsts[own], 0).min(axis=1) < metres)
 
     def spots_of(self, tiles: Ints) -> Ints:
-        return (tiles[:, None] * self.width + np.arange(self.width)).ravel()
+        spots: Ints = (tiles[:, None] * self.width + np.arange(self.width)).ravel()
+        return spots
 
     def aps_at(self, spot: int) -> Ints:
-        return self._ap[self._arrays["tile"] == spot // self.width]
+        aps: Ints = self._ap[self._arrays["tile"] == spot // self.width]
+        return aps
 
     def row_of(self, ap: int) -> ApRow:
         entries = slice(*self._arrays["starts"][ap : ap + 2])
         return ApRow(self._arrays["tile"][entries], self._arrays["table"][:, entries], self.weight.item(ap))
 
-    def unpacked(self, row: ApRow | None) -> Singles:
+    def unpacked(self, row: ApRow | None) -> Values:
         """The level and the chance at every spot; the chance is NaN where the AP tells nothing."""
         planes = np.zeros((2, len(self.cell)), dtype=np.float32)
         if row:
@@ -81,7 +85,7 @@ class SurveyedTable:
         own = (row.table if row else self._arrays["table"])[OWN].ravel()
         return float(np.bincount(own, minlength=len(VALUES[OWN])) @ VALUES[OWN] ** 2)
 
-    def values(self, plane: int, aps: Ints, spots: Ints) -> Singles:
+    def values(self, plane: int, aps: Ints, spots: Ints) -> Values:
         """By AP and spot."""
         starts, tile = self._arrays["starts"], self._arrays["tile"]
         counts = starts[aps + 1] - starts[aps]
@@ -90,11 +94,11 @@ class SurveyedTable:
         entry = np.full((len(aps), len(self.cell) // self.width), -1, dtype=np.int32)
         entry[own, tile[entries]] = entries
         entry = entry[:, spots // self.width]
-        values = VALUES[plane].take(self._arrays["table"][plane].take(entry * self.width + spots % self.width))
+        values: Values = VALUES[plane].take(self._arrays["table"][plane].take(entry * self.width + spots % self.width))
         values[entry < 0] = self.tuning.faint_dbm if plane == LEVEL else 0
         return values
 
-    def row(self, tiles: Ints, level: Singles, deviation: Singles, chance: Singles, weight: float) -> ApRow:
+    def row(self, tiles: Ints, level: Values, deviation: Values, chance: Values, weight: float) -> ApRow:
         """From values at the spots of these tiles. A chance of NaN says that the AP tells nothing there."""
         own = np.nan_to_num(chance) * (level - NOT_HEARD_DBM)
         return ApRow(tiles, pack(level, deviation, chance, own).reshape(4, -1, self.width), weight)
@@ -111,5 +115,5 @@ class SurveyedTable:
         weight[list(rows)] = [row.weight if row else 0 for row in rows.values()]
         order = ap.argsort(kind="stable")
         starts = np.searchsorted(ap[order], np.arange(aps + 1))
-        arrays = {"weight": weight, "starts": starts, "tile": tile[order], "table": table.take(order, 1)}
+        arrays: Arrays = {"weight": weight, "starts": starts, "tile": tile[order], "table": table.take(order, 1)}
         return PlaceMap({**self._arrays, **arrays}, self.tuning)

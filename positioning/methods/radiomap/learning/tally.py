@@ -112,7 +112,9 @@ class ApTally:
         tries, heard, level = (np.frombuffer(one, np.uint8) * 1.0 for one in (saved.tries, saved.heard, saved.level))
         self._first_heard[slot] -= LASTING_SCANS * (saved.stage == "learned")
         heard = np.minimum(heard, tries)
-        tries, heard, total = (np.bincount(spots + 1, one, size + 1)[1:] for one in (tries, heard, heard * level))
+        tries, heard, total = np.array(
+            [np.bincount(spots + 1, one, size + 1)[1:] for one in (tries, heard, heard * level)]
+        )
         scale, level = MOST_TRIES / np.maximum(tries, MOST_TRIES), total / np.maximum(heard, 1)
         self.tries[slot], self.heard[slot] = np.rint(tries * scale), np.rint(heard * scale)
         self._sum[slot] = np.rint(level * self.heard[slot])

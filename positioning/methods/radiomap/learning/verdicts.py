@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from wifiloc.positioning.dataset import ap_changes
-from wifiloc.positioning.dataset.levels import Floats
 from wifiloc.positioning.methods.radiomap.learning.regression import ApCounts
 from wifiloc.positioning.methods.radiomap.learning.spots import SiteSpots
+from wifiloc.positioning.methods.radiomap.learning.table import Values
 
 FEWEST_PATCHES = 3  # two may well lie on either side of a fixed AP
 FEWEST_READINGS = 4
@@ -26,7 +26,7 @@ def is_fixed(counts: ApCounts, spots: SiteSpots) -> bool:
     return bool(mean < CARRIED_DBM or np.average((level - mean) ** 2, weights=weight) > FADING_SD_DB**2)
 
 
-def has_moved(counts: ApCounts, level: Floats, chance: Floats, spots: SiteSpots) -> bool | None:
+def has_moved(counts: ApCounts, level: Values, chance: Values, spots: SiteSpots) -> bool | None:
     """Against the map's level and chance at each spot. None if it is too early to say."""
     tries, heard, now = _by_patch(counts.tries, counts.heard, counts.level, spots)
     _, due, before = _by_patch(counts.tries, counts.tries * np.nan_to_num(chance), level, spots)
@@ -40,6 +40,6 @@ def has_moved(counts: ApCounts, level: Floats, chance: Floats, spots: SiteSpots)
     return False if np.count_nonzero(loudness) >= min(CLEARING_PATCHES, len(tries)) else None
 
 
-def _by_patch(tries: Floats, heard: Floats, level: Floats, spots: SiteSpots) -> tuple[Floats, Floats, Floats]:
+def _by_patch(tries: Values, heard: Values, level: Values, spots: SiteSpots) -> tuple[Values, Values, Values]:
     tries, total, heard = (np.bincount(spots.patch, one) for one in (tries, heard * level, heard))
     return tries, heard, total / np.maximum(heard, 1e-9)
