@@ -84,7 +84,8 @@ class Pace:
             self._rest, self._agreeing = tracked, 0
         # The tracker takes a few scans to believe a move; the scan alone shows it at once.
         self._agreeing = 0 if _differ(tracked, alone) else self._agreeing + 1
-        if self._agreeing and began >= self._moved:
+        # A scan of few APs has so wide a radius that it agrees with anything, so the hurry also needs the same cell.
+        if self._agreeing and tracked.cell == alone.cell and began >= self._moved:
             self._hurried = 0
         if self._agreeing <= STILL_SCANS:
             self.pause = self._interval

@@ -44,6 +44,7 @@ LISTENING = (
 
 class Nl80211Scanner(RadioScanner):
     _crowded = False
+    _moved_during: KernelScan | None = None
     # Interfaces last seen blocked or unplugged. They come back down, and with no network manager would stay so.
     # It outlives a scanner, since the daemon makes a new one for each attempt.
     _cut_off: ClassVar[set[str]] = set()
@@ -195,8 +196,9 @@ class Nl80211Scanner(RadioScanner):
         heard_on = frozenset(reading.freq or 0 for reading in readings)
         # A directed scan shows that an AP is absent only on the channel that the radio keeps returning to.
         covered = own if scan.directed else heard_on - {ap.freq for ap in heard if ap not in readings}
-        is_news = any(NEWS_DB <= change[reading.bssid] < math.inf for reading in readings)
-        if not covered or not (is_news or len(heard_on) >= GLIMPSE_CHANNELS):
+        if any(NEWS_DB <= change[reading.bssid] < math.inf for reading in readings):
+            self._moved_during = scan  # for the rest of it, since a tracker takes several scans to believe a move
+        if not covered or len(heard_on) < (1 if scan is self._moved_during else GLIMPSE_CHANNELS):
             return None
         self._use(cache, until)
         return Piece(since, until, covered, readings)
