@@ -9,7 +9,6 @@ from wifiloc.agent.doctor.base import Finding, Installation, failure, note, ok
 from wifiloc.agent.text import count
 from wifiloc.positioning.errors import NoSurvey, WifilocError
 from wifiloc.positioning.model.status import FOREIGN, is_behind, is_foreign
-from wifiloc.positioning.site.queries import first_damage
 from wifiloc.positioning.site.store import HOW_TO_START, Store
 
 
@@ -17,7 +16,7 @@ def check_survey(installation: Installation) -> Iterator[Finding]:
     if not installation.site_is_open:
         return
     with suppress(NoSurvey), Store.open(installation.site) as store:
-        if damage := first_damage(store):
+        if damage := store.first_damage():
             yield failure(
                 f"{installation.site.survey_path} is damaged ({damage})",
                 "restore it from a backup, or save what is left with `wifiloc export`",

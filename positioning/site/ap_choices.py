@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from wifiloc.positioning.site.schema import IGNORED_SETTING, REPLACED_SETTING
 from wifiloc.positioning.site.store import Store
 
 CHOSEN = "you chose so; `wifiloc aps restore` takes that back"
-
-IGNORED_SETTING = "ignored_aps"
-REPLACED_SETTING = "replaced_aps"
 
 
 class ApChoices(NamedTuple):

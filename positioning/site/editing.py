@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import msgspec
 from msgspec.structs import replace
 
 from wifiloc.positioning.cell import Cell
@@ -13,7 +12,7 @@ from wifiloc.positioning.site.cell_rows import revive_cells_with_scans, save_cel
 from wifiloc.positioning.site.coverage import Visit
 from wifiloc.positioning.site.frames import frames, save_frames
 from wifiloc.positioning.site.names import RoomSpellings
-from wifiloc.positioning.site.store import Store
+from wifiloc.positioning.site.store import Store, to_json
 from wifiloc.positioning.site.tombstones import ERASED
 from wifiloc.positioning.site.undo import remove_cells_made_by, undoable
 
@@ -158,7 +157,7 @@ def _mark(store: Store, visits: Sequence[Visit], *, removed: bool) -> None:
     store.db.execute(
         """UPDATE scans SET removed = ?1 WHERE visit IN (SELECT value FROM json_each(?2))
            AND (removed > 0) != ?1 AND edits < ?3 AND length(readings)""",
-        (removed, msgspec.json.encode([visit.id for visit in visits]).decode(), ERASED),
+        (removed, to_json([visit.id for visit in visits]), ERASED),
     )
 
 

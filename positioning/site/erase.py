@@ -5,17 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import NamedTuple
 
-import msgspec
-
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.site import schema
-from wifiloc.positioning.site.ap_choices import IGNORED_SETTING, REPLACED_SETTING
 from wifiloc.positioning.site.cell_rows import facts_of
 from wifiloc.positioning.site.corrections import Fact, digest
 from wifiloc.positioning.site.frames import frame_facts, save_frames, save_pasts
 from wifiloc.positioning.site.learned import forget_learned
 from wifiloc.positioning.site.queries import drop_stale_checks
-from wifiloc.positioning.site.store import Store
+from wifiloc.positioning.site.store import Store, to_json
 from wifiloc.positioning.site.tombstones import ERASED, bury, bury_cell
 
 ERASED_LEAD = 1000  # edits, more than another site's copy of a cell or plan will have had. Its name can still be reused
@@ -86,7 +83,7 @@ def erase(store: Store, erasure: Erasure) -> None:
 
 
 def _values(erasure: Erasure) -> dict[str, object]:
-    return {"rows": msgspec.json.encode(list(erasure.cells)).decode(), "removed": erasure.removed}
+    return {"rows": to_json(list(erasure.cells)), "removed": erasure.removed}
 
 
 def _beacons_in(readings: bytes) -> list[int]:
@@ -105,10 +102,10 @@ def _drop_unheard_beacons(store: Store, beacons: set[int]) -> set[str]:
 
 def _prune_settings(store: Store, bssids: set[str]) -> None:
     drop_stale_checks(store)
-    if ignored := store.get(IGNORED_SETTING, list[str]):
-        store.put(IGNORED_SETTING, [bssid for bssid in ignored if bssid not in bssids])
-    if replaced := store.get(REPLACED_SETTING, dict[str, str]):
-        store.put(REPLACED_SETTING, {old: new for old, new in replaced.items() if old not in bssids})
+    if ignored := store.get(schema.IGNORED_SETTING, list[str]):
+        store.put(schema.IGNORED_SETTING, [bssid for bssid in ignored if bssid not in bssids])
+    if replaced := store.get(schema.REPLACED_SETTING, dict[str, str]):
+        store.put(schema.REPLACED_SETTING, {old: new for old, new in replaced.items() if old not in bssids})
 
 
 def _erase_frames(store: Store, place: str) -> None:

@@ -11,7 +11,7 @@ import math
 from collections.abc import Callable, Collection, Sequence
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, to_builtins
 from msgspec.structs import replace
 
 from wifiloc.positioning import limits
@@ -19,6 +19,7 @@ from wifiloc.positioning.cell import XY
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.scan import Floor, Metres, Name
 from wifiloc.positioning.site.anchors import anchors_of, set_anchor
+from wifiloc.positioning.site.frames import save_plans
 from wifiloc.positioning.site.schema import PICTURE_SETTING, PLANS_SETTING
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.site.undo import undoable
@@ -216,10 +217,7 @@ def _move_spots(store: Store, place: str, floors: Collection[int | None] | None,
 
 
 def _keep(store: Store, kept: dict[tuple[str, int | None], FloorPlan]) -> None:
-    unused = {plan.picture for plan in plans(store).values()} - {plan.picture for plan in kept.values()}
-    for digest in unused:
-        store.db.execute("DELETE FROM settings WHERE key = ?", (PICTURE_SETTING + digest,))
-    store.put(PLANS_SETTING, list(kept.values()))
+    save_plans(store, to_builtins(list(kept.values())))
 
 
 def _title(place: str, floor: int | None) -> str:

@@ -46,10 +46,15 @@ def save_frames(store: Store, kept: Iterable[Frame]) -> None:
     if anchors != (store.get(schema.ANCHORS_SETTING, dict[str, Frame]) or {}):
         store.put(schema.ANCHORS_SETTING, anchors)
         store.outdate_model()
-    if plans != (former := store.get(schema.PLANS_SETTING, list[Frame]) or []):
-        store.put(schema.PLANS_SETTING, plans)
-        for picture in {plan["picture"] for plan in former} - {plan["picture"] for plan in plans}:
-            store.db.execute("DELETE FROM settings WHERE key = ?", (schema.PICTURE_SETTING + picture,))
+    if plans != _plans(store):
+        save_plans(store, plans)
+
+
+def save_plans(store: Store, plans: list[Frame]) -> None:
+    """They replace all that the site has, and pictures that no plan uses any more are deleted."""
+    for picture in {plan["picture"] for plan in _plans(store)} - {plan["picture"] for plan in plans}:
+        store.db.execute("DELETE FROM settings WHERE key = ?", (schema.PICTURE_SETTING + picture,))
+    store.put(schema.PLANS_SETTING, plans)
 
 
 def save_pasts(store: Store, facts: dict[str, Fact]) -> None:
@@ -76,3 +81,7 @@ def merge_frames(store: Store, theirs: Store) -> int:
 
 def _pasts(store: Store) -> dict[str, Past]:
     return store.get(schema.CORRECTIONS_SETTING, dict[str, Past]) or {}
+
+
+def _plans(store: Store) -> list[Frame]:
+    return store.get(schema.PLANS_SETTING, list[Frame]) or []

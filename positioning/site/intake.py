@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 
 from wifiloc.positioning.cell import Cell
@@ -16,7 +15,7 @@ from wifiloc.positioning.site import schema
 from wifiloc.positioning.site.cell_rows import CellRows, cell_of
 from wifiloc.positioning.site.corrections import digest
 from wifiloc.positioning.site.opting_out import OptOuts
-from wifiloc.positioning.site.store import Store
+from wifiloc.positioning.site.store import Store, to_json
 from wifiloc.positioning.site.tombstones import ERASED, is_buried, key_of
 
 VISIT_GAP_S = 300.0  # a longer pause at one cell is a new stay, with other people and doors in the way
@@ -244,4 +243,4 @@ class Intake:
 
 @lru_cache(maxsize=64)
 def _channel_list(channels: tuple[int, ...] | None) -> str | None:
-    return None if channels is None else msgspec.json.encode(channels).decode()
+    return None if channels is None else to_json(channels)

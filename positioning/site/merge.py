@@ -13,7 +13,6 @@ from msgspec.structs import astuple, replace
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import DamagedSurvey, WifilocError
 from wifiloc.positioning.site import schema
-from wifiloc.positioning.site.ap_choices import IGNORED_SETTING, REPLACED_SETTING
 from wifiloc.positioning.site.cell_rows import facts_of, leave_removed_scans
 from wifiloc.positioning.site.corrections import CellFacts, digest
 from wifiloc.positioning.site.editing import rename_place
@@ -238,6 +237,5 @@ def _move_into(theirs: Store, place: str, source: Site, ours: Store) -> None:
 
 
 def _copy_missing_settings(store: Store, theirs: Store) -> None:
-    keys = schema.RECIPE_SETTING, schema.THRESHOLD_SETTING, schema.CHECKS_SETTING, IGNORED_SETTING, REPLACED_SETTING
-    rows = theirs.db.execute("SELECT key, value FROM settings WHERE key IN (?, ?, ?, ?, ?)", keys)
+    rows = theirs.db.execute("SELECT key, value FROM settings WHERE key IN (?, ?, ?, ?, ?)", schema.CHOICE_SETTINGS)
     store.db.executemany("INSERT OR IGNORE INTO settings VALUES (?, ?)", rows)

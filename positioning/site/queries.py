@@ -6,12 +6,10 @@ import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-import msgspec
-
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.scan import Metres, Scan, Seconds
 from wifiloc.positioning.site import schema
-from wifiloc.positioning.site.store import Damaged, Store, decoded
+from wifiloc.positioning.site.store import Damaged, Store, decoded, to_json
 
 SAMPLED_VISITS = 8  # of a cell: enough to hear its usual APs
 
@@ -53,7 +51,7 @@ def has_scans_to_train_on(store: Store) -> bool:
 
 def count_trained_on(store: Store, scans: Iterable[Scan]) -> int:
     """How many of these scans training uses."""
-    ids = msgspec.json.encode([scan.id or scan.derived_id() for scan in scans]).decode()
+    ids = to_json([scan.id or scan.derived_id() for scan in scans])
     query = "SELECT count(*) FROM scans WHERE NOT removed AND NOT pending AND id IN (SELECT value FROM json_each(?))"
     return int(store.db.execute(query, (ids,)).fetchone()[0])
 
@@ -118,7 +116,7 @@ def accept_pending(store: Store, except_visits: Iterable[str] = ()) -> int:
             """UPDATE scans SET pending = 0
                WHERE pending AND kind IS NOT 'walk' AND NOT removed
                  AND visit NOT IN (SELECT value FROM json_each(?))""",
-            (msgspec.json.encode(list(except_visits)).decode(),),
+            (to_json(list(except_visits)),),
         ).rowcount
 
 
@@ -127,12 +125,6 @@ def drop_stale_checks(store: Store) -> None:
     if checks := store.get(schema.CHECKS_SETTING, list[dict[str, Any]]):
         stored = set(store.db.execute("SELECT visit, place, name FROM scans JOIN cells ON cells.id = cell"))
         store.put(schema.CHECKS_SETTING, [one for one in checks if (one["visit"], *one["cell"][:2]) in stored])
-
-
-def first_damage(store: Store) -> str | None:
-    """What SQLite's own check of the file finds first, on one line."""
-    (verdict,) = store.db.execute("PRAGMA quick_check(1)").fetchone()
-    return None if verdict == "ok" else " ".join(verdict.split())
 
 
 def renamed_to(store: Store, cell: Cell) -> Cell | None:

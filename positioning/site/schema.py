@@ -10,7 +10,7 @@ PAGE_BYTES = 4096  # SQLite's default, which surveys have
 ID_BYTES = 8
 WITHDRAWN = 2  # in scans.removed: its import was undone. Unlike a removal, which is 1, that is not told to other sites
 
-# The keys of `settings` that this folder reads.
+# The keys of `settings`.
 ID_SETTING = "site_id"
 REVISION_SETTING = "revision"
 ANCHORS_SETTING = "anchors"
@@ -21,6 +21,9 @@ OPTED_OUT_SETTING = "opted_out"
 RECIPE_SETTING = "recipe"
 CHECKS_SETTING = "checks"
 THRESHOLD_SETTING = "check_threshold"
+IGNORED_SETTING = "ignored_aps"
+REPLACED_SETTING = "replaced_aps"
+CHOICE_SETTINGS = RECIPE_SETTING, THRESHOLD_SETTING, CHECKS_SETTING, IGNORED_SETTING, REPLACED_SETTING
 
 # scans.readings is a run of these: beacons.id, the level in hundredths of a dBm, and the age in ms or NO_AGE.
 READING = struct.Struct("<Ihi")

@@ -93,8 +93,8 @@ class Store:
             with cls.open(site) as original:
                 original.db.backup(db)
                 copy = cls(db)
-                if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-                    raise Damaged(" ".join(verdict.split()))
+                if damage := copy.first_damage():
+                    raise Damaged(damage)
                 homeless = "SELECT 1 FROM scans LEFT JOIN cells ON cells.id = cell WHERE cells.id IS NULL OR "
                 if db.execute(homeless + "(cells.removed AND NOT scans.removed)").fetchone():
                     raise Damaged("a scan has no cell")
@@ -131,6 +131,11 @@ class Store:
         """For what must follow a change in the site's other files. A store in memory has none."""
         self._after_commit.append(job)
 
+    def first_damage(self) -> str | None:
+        """What SQLite's own check of the file finds first, on one line."""
+        (verdict,) = self.db.execute("PRAGMA quick_check(1)").fetchone()
+        return None if verdict == "ok" else " ".join(verdict.split())
+
     def scrub(self) -> None:
         """Write the file anew, so that nothing that was deleted lingers in its free space."""
         self.db.execute("VACUUM")
@@ -161,7 +166,7 @@ class Store:
 
     def put(self, key: str, value: object) -> None:
         upsert = "INSERT INTO settings VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value"
-        self.db.execute(upsert, (key, msgspec.json.encode(value).decode()))
+        self.db.execute(upsert, (key, to_json(value)))
 
     def cells(self) -> dict[int, Cell]:
         """Planned and surveyed cells by row id, in the order they were made."""
@@ -253,6 +258,10 @@ def decoded(stored: object, kind: type[T]) -> T:
         return msgspec.convert(stored, kind, builtin_types=[bytes])
     except msgspec.ValidationError as error:
         raise Damaged(error) from error
+
+
+def to_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
 
 
 def from_json(stored: object, kind: type[T]) -> T:

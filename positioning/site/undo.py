@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-import msgspec
 from msgspec import Struct
 
 from wifiloc.positioning.errors import WifilocError
@@ -18,7 +17,7 @@ from wifiloc.positioning.site import schema
 from wifiloc.positioning.site.cell_rows import revive_cells_with_scans
 from wifiloc.positioning.site.journal import COLUMNS, count_edits, journal, outlive_tombstones, overwritten
 from wifiloc.positioning.site.queries import last_scan_number
-from wifiloc.positioning.site.store import Store, from_json
+from wifiloc.positioning.site.store import Store, from_json, to_json
 
 REMEMBERED_CHANGES = 1000  # a few days of surveying
 
@@ -71,7 +70,7 @@ def undoable(store: Store, what: str, *, visit: str | None = None, is_import: bo
             count_edits(store)
         outlive_tombstones(store)
         if cells or scans or former.settings or last_scan_number(store) > last:
-            entry = what, visit, msgspec.json.encode(former).decode(), last_scan_number(store)
+            entry = what, visit, to_json(former), last_scan_number(store)
             store.db.execute("INSERT INTO history (what, visit, former, last_scan) VALUES (?, ?, ?, ?)", entry)
             store.db.execute("DELETE FROM history WHERE id <= last_insert_rowid() - ?", (REMEMBERED_CHANGES,))
 
@@ -117,7 +116,7 @@ def undo(store: Store, change: Change) -> None:
 def remove_cells_made_by(store: Store, visits: Sequence[str]) -> None:
     """Once a visit has left a cell that only it had named, such as a mistyped one, the cell goes too."""
     query = "SELECT former FROM history WHERE visit IN (SELECT value FROM json_each(?))"
-    for (text,) in store.db.execute(query, (msgspec.json.encode(visits).decode(),)).fetchall():
+    for (text,) in store.db.execute(query, (to_json(visits),)).fetchall():
         _remove_if_empty(store, from_json(text, _Former).made)
 
 
