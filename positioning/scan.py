@@ -119,6 +119,10 @@ class Scan(Struct, omit_defaults=True, kw_only=True, gc=False):
     def to_json(self) -> bytes:
         return msgspec.json.encode(self)
 
+    def identity(self) -> str:
+        """Its own id, or else the derived one."""
+        return self.id or self.derived_id()
+
     def derived_id(self, origin: str | None = None) -> str:
         """An id that relabelling does not change. `origin` stands in for the time of a scan that has none."""
         readings = sorted([(ap.bssid, ap.rssi + 0.0) for ap in self.aps])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import secrets
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import nullcontext
 from itertools import chain, islice
@@ -15,7 +14,7 @@ from wifiloc.positioning.cell import UNNAMED_PLACE, Cell
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site.coverage import visits
 from wifiloc.positioning.site.folder import Site
-from wifiloc.positioning.site.intake import Intake, add_scans, labelled
+from wifiloc.positioning.site.intake import Intake, add_scans, labelled, new_visit
 from wifiloc.positioning.site.names import match_cell, place_for
 from wifiloc.positioning.site.queries import last_scan, renamed_to
 from wifiloc.positioning.site.store import Store
@@ -87,10 +86,6 @@ def survey_cell(
                 return
 
 
-def new_visit() -> str:
-    return secrets.token_hex(8)
-
-
 def cell_in_place(settings: Settings, cell: Cell, place: str) -> Cell:
     """The cell of the same name in another place, which may be new."""
     with Store.open(Site(settings.site)) as store:
@@ -126,7 +121,7 @@ def _first_lap(scans: Iterable[Scan]) -> Iterator[Scan]:
     seen: set[str] = set()
     repeats = 0
     for scan in scans:
-        identity = scan.id or scan.derived_id()
+        identity = scan.identity()
         repeats = repeats + 1 if identity in seen else 0
         if repeats > len(seen) + PATIENCE_SCANS:
             return

@@ -7,13 +7,12 @@ from collections.abc import Collection
 from contextlib import nullcontext
 
 from wifiloc.agent.settings import Settings
-from wifiloc.agent.surveying.visit import new_visit
 from wifiloc.positioning.cell import Cell, spot_name
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site.coverage import Visit
 from wifiloc.positioning.site.folder import Site
-from wifiloc.positioning.site.intake import add_scans, labelled
+from wifiloc.positioning.site.intake import add_scans, labelled, new_visit
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.site.undo import undoable
 from wifiloc.positioning.site.walks import place_scans, unplaced_scans

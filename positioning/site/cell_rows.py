@@ -9,7 +9,7 @@ from wifiloc.positioning.cell import UNNAMED_PLACE, Cell, spot_name
 from wifiloc.positioning.errors import BadInput
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site.corrections import CellFacts, Past
-from wifiloc.positioning.site.names import RoomSpellings
+from wifiloc.positioning.site.names import RoomSpellings, name_on_floor
 from wifiloc.positioning.site.store import Store, from_json
 
 
@@ -46,7 +46,7 @@ class CellRows:
         is_older = (cell.place, cell.name.casefold()) in self._older_cells
         # Many buildings have a "101" or a "kitchen" on every floor, and a cell lies on one.
         if None not in (cell.floor, given.floor) and cell.floor != given.floor:
-            apart = replace(given, name=f"{given.name}@{given.floor}")
+            apart = replace(given, name=name_on_floor(given.name, given.floor))
             if is_older and (apart.place, apart.name) not in self._cells:
                 self.named_apart[given] = apart.name
             return self.cell_for(apart)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -14,6 +15,7 @@ from wifiloc.positioning.scan import Scan, VisitKind
 from wifiloc.positioning.site import schema
 from wifiloc.positioning.site.cell_rows import CellRows, cell_of
 from wifiloc.positioning.site.corrections import digest
+from wifiloc.positioning.site.names import name_on_floor
 from wifiloc.positioning.site.opting_out import OptOuts
 from wifiloc.positioning.site.store import Store, to_json
 from wifiloc.positioning.site.tombstones import ERASED, is_buried, key_of
@@ -97,6 +99,10 @@ def add_scans(store: Store, scans: Iterable[Scan], *, allow_nomap: Collection[st
     return intake.tally
 
 
+def new_visit() -> str:
+    return os.urandom(8).hex()
+
+
 def labelled(scan: Scan, cell: Cell, visit: str, kind: VisitKind | None = None) -> Scan:
     """The scan as part of a visit to a cell."""
     spot = {"place": cell.place or None, "cell": cell.name, "x": cell.x, "y": cell.y}
@@ -177,7 +183,7 @@ class Intake:
 
     def _identify(self, scan: Scan) -> tuple[str, bool]:
         """Its id in the survey, and whether it is there already."""
-        scan_id = scan.id or scan.derived_id()
+        scan_id = scan.identity()
         holder = Likeness.stored(self._store, scan_id)
         if holder and scan.id and not holder.matches(Likeness.of(scan)):
             holder = Likeness.stored(self._store, scan_id := scan.derived_id(scan.id))
@@ -191,7 +197,9 @@ class Intake:
         ).fetchone()
         given = self.cells.spelled(cell_of(scan))
         same = (
-            given.place == place and name in (given.name, f"{given.name}@{given.floor}") and given.room in (None, room)
+            given.place == place
+            and name in (given.name, name_on_floor(given.name, given.floor))
+            and given.room in (None, room)
         )
         if edits >= ERASED:
             self.tally.barred += 1

@@ -19,7 +19,8 @@ from wifiloc.positioning.site.editing import rename_place
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.frames import frame_facts, merge_frames, save_pasts
 from wifiloc.positioning.site.intake import Intake, Likeness, Tally
-from wifiloc.positioning.site.merge_cells import CellCopy, Label, MergedCells, Name, Side
+from wifiloc.positioning.site.merge_cells import CellCopy, Label, MergedCells, Side
+from wifiloc.positioning.site.names import CellName
 from wifiloc.positioning.site.queries import drop_stale_checks
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.site.tombstones import ERASED, NO_TOMBSTONE, bury, cell_marks, tombstones
@@ -132,7 +133,9 @@ class _Merge:
                 newest.edits += 1
         return newest
 
-    def _save_cells(self, before: dict[Name, tuple[Cell, CellFacts, int]], merged: MergedCells) -> dict[Name, int]:
+    def _save_cells(
+        self, before: dict[CellName, tuple[Cell, CellFacts, int]], merged: MergedCells
+    ) -> dict[CellName, int]:
         db, tally = self._store.db, self._tally
         for name, copy in merged.cells.items():
             if before.get(name) == (cell := copy.cell, copy.facts, copy.edits):
@@ -156,7 +159,7 @@ class _Merge:
             tally.removed_cells += 1
         return rows
 
-    def _save_scans(self, labels: dict[str, Label], cells: dict[Name, int]) -> None:
+    def _save_scans(self, labels: dict[str, Label], cells: dict[CellName, int]) -> None:
         wanted, changes = {}, []
         for key, label in labels.items():
             row = self._our_scans.get(key)

@@ -12,16 +12,14 @@ from msgspec import Struct
 
 from wifiloc.positioning.cell import OTHER_SPOT_M, Cell, point_text
 from wifiloc.positioning.site.corrections import CellFacts
-from wifiloc.positioning.site.names import RoomSpellings, spelled_as
-from wifiloc.positioning.site.tombstones import cell_marks, highest
-
-Name = tuple[str, str]  # a cell's place and name
+from wifiloc.positioning.site.names import CellName, RoomSpellings, name_on_floor, spelled_as
+from wifiloc.positioning.site.tombstones import NO_TOMBSTONE, cell_marks, highest
 
 
 class Label(Struct, gc=False):
     """Where a site has a scan."""
 
-    cell: Name
+    cell: CellName
     at: tuple[float, float] | None  # None where it is at its cell's coordinates
     edits: int
     pending: bool
@@ -32,7 +30,7 @@ class Label(Struct, gc=False):
 class CellCopy:
     """A cell as one site has it."""
 
-    name: Name
+    name: CellName
     facts: CellFacts
     edits: int
     scans: list[Label] = field(default_factory=list)  # those whose newest label is this cell
@@ -43,13 +41,13 @@ class CellCopy:
         return self.facts.cell(*self.name)
 
     def tombstone(self, stones: dict[str, int]) -> int:
-        return highest(stones, cell_marks(*self.name, self.facts)) if stones else -1
+        return highest(stones, cell_marks(*self.name, self.facts)) if stones else NO_TOMBSTONE
 
 
 @dataclass
 class Side:
-    cells: dict[Name, CellCopy]
-    renamed: dict[Name, Name]  # its removed cells, and the cells that took their scans
+    cells: dict[CellName, CellCopy]
+    renamed: dict[CellName, CellName]  # its removed cells, and the cells that took their scans
 
 
 class MergedCells:
@@ -58,10 +56,10 @@ class MergedCells:
     def __init__(self, ours: Side, theirs: Side, stones: dict[str, int]) -> None:
         self.conflicts: dict[Cell, Cell] = {}  # our cells that stand, and how they had described them
         self.named_apart: dict[Cell, str] = {}
-        self.renamed: dict[Name, Name] = {}
+        self.renamed: dict[CellName, CellName] = {}
         self._stones = stones
         followers = self._weed(ours, theirs) + self._weed(theirs, ours)
-        copies = defaultdict[Name, list[CellCopy]](list)
+        copies = defaultdict[CellName, list[CellCopy]](list)
         for copy, name in self._named(ours.cells, theirs.cells):
             copies[name].append(self._renamed(copy, name))
         self.cells = {name: self._joined(*group) for name, group in copies.items()}
@@ -73,7 +71,7 @@ class MergedCells:
                 copy.facts = copy.facts.corrected(cell)
             copy.edits = max(copy.edits, copy.tombstone(stones) + 1)
 
-    def _weed(self, side: Side, other: Side) -> list[tuple[CellCopy, Name]]:
+    def _weed(self, side: Side, other: Side) -> list[tuple[CellCopy, CellName]]:
         """Drop the removed cells, but not for scans that the remover never saw. Returns those that were renamed."""
         followers = []
         for name, copy in list(side.cells.items()):
@@ -84,7 +82,9 @@ class MergedCells:
                     del side.cells[name]
         return followers
 
-    def _named(self, ours: dict[Name, CellCopy], theirs: dict[Name, CellCopy]) -> list[tuple[CellCopy, Name]]:
+    def _named(
+        self, ours: dict[CellName, CellCopy], theirs: dict[CellName, CellCopy]
+    ) -> list[tuple[CellCopy, CellName]]:
         """Each copy, ours first, with the name that it goes by from now on."""
         places = {place for place, _ in ours}
         spelling = {place: spelled_as(place, places) for place in {place for place, _ in theirs}}
@@ -105,7 +105,7 @@ class MergedCells:
         named = [(ours[old], new) for old, new in our_names.items()]
         return named + [(theirs[old], new) for old, new in their_names.items()]
 
-    def _renamed(self, copy: CellCopy, name: Name) -> CellCopy:
+    def _renamed(self, copy: CellCopy, name: CellName) -> CellCopy:
         if name != copy.name:
             for mark in cell_marks(*copy.name, copy.facts):
                 self._stones[mark] = max(copy.edits, self._stones.get(mark, 0))
@@ -127,7 +127,7 @@ class MergedCells:
             first.scans += other.scans
         return first
 
-    def _follow(self, copy: CellCopy, name: Name) -> None:
+    def _follow(self, copy: CellCopy, name: CellName) -> None:
         """Give a renamed cell the scans and the corrections that it got elsewhere under its old name."""
         if (successor := self.cells.get(name)) is None:
             if copy.scans:
@@ -150,10 +150,11 @@ def _are_two_cells(one: CellCopy, other: CellCopy) -> bool:
     return (one.cell.distance(other.facts.cell(*one.name)) or 0) >= OTHER_SPOT_M
 
 
-def _name_apart(copy: CellCopy, namesake: CellCopy) -> Name:
+def _name_apart(copy: CellCopy, namesake: CellCopy) -> CellName:
     cell = copy.cell
-    by_floor = cell.floor is not None and not copy.facts.floor.is_related(namesake.facts.floor)
-    return cell.place, f"{cell.name}@{cell.floor if by_floor else point_text(cell.x or 0, cell.y or 0)}"
+    if cell.floor is not None and not copy.facts.floor.is_related(namesake.facts.floor):
+        return cell.place, name_on_floor(cell.name, cell.floor)
+    return cell.place, f"{cell.name}@{point_text(cell.x or 0, cell.y or 0)}"
 
 
 def _keep_spots(copy: CellCopy, other: CellCopy, merged: CellFacts) -> bool:

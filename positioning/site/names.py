@@ -15,11 +15,18 @@ from wifiloc.positioning.errors import WifilocError
 SAME_SPOT_M = 0.05  # coordinates typed from a plan are often rounded
 TYPO_LIKENESS = 0.75  # one wrong letter in four
 
+CellName = tuple[str, str]  # a cell's place and name
+
 
 def spelled_as(name: str, known: Iterable[str | None]) -> str:
     """The spelling that the site has for a name typed in another case: phones capitalise what is typed."""
     alike = [one for one in known if one and one.casefold() == name.casefold()]
     return name if name in alike or not alike else alike[0]
+
+
+def name_on_floor(name: str, floor: int | None) -> str:
+    """What a cell is called if its name is taken on another floor, such as `101@2`."""
+    return f"{name}@{floor}"
 
 
 class RoomSpellings:
@@ -121,7 +128,7 @@ def cell_to_survey(
     """The planned cell, completed with what the user says, or a new one. What contradicts the plan is refused."""
     known = match_cell(cells, name, place)
     if known and floor is not None and known.floor not in (None, floor):
-        known = match_cell(cells, f"{known.name}@{floor}", known.place) or known
+        known = match_cell(cells, name_on_floor(known.name, floor), known.place) or known
     place, name = (known.place, known.name) if known else new_name(cells, name, place)
     if room:
         room = spelled_as(room, (cell.effective_room for cell in cells if cell.place == place))

@@ -51,13 +51,13 @@ def has_scans_to_train_on(store: Store) -> bool:
 
 def count_trained_on(store: Store, scans: Iterable[Scan]) -> int:
     """How many of these scans training uses."""
-    ids = to_json([scan.id or scan.derived_id() for scan in scans])
+    ids = to_json([scan.identity() for scan in scans])
     query = "SELECT count(*) FROM scans WHERE NOT removed AND NOT pending AND id IN (SELECT value FROM json_each(?))"
     return int(store.db.execute(query, (ids,)).fetchone()[0])
 
 
 def is_stored(store: Store, scan: Scan) -> bool:
-    return bool(store.db.execute("SELECT 1 FROM scans WHERE id = ?", (scan.id or scan.derived_id(),)).fetchone())
+    return bool(store.db.execute("SELECT 1 FROM scans WHERE id = ?", (scan.identity(),)).fetchone())
 
 
 def scans_per_cell(store: Store) -> dict[int, int]:

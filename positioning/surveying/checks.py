@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import secrets
 import time
 from collections.abc import Collection, Sequence
 
@@ -14,7 +13,7 @@ from wifiloc.positioning.dataset.scoring import error_of
 from wifiloc.positioning.model.summary import Summary
 from wifiloc.positioning.position import Position
 from wifiloc.positioning.scan import Scan
-from wifiloc.positioning.site.intake import add_scans, labelled
+from wifiloc.positioning.site.intake import add_scans, labelled, new_visit
 from wifiloc.positioning.site.queries import accept_pending, pending_visits
 from wifiloc.positioning.site.schema import CHECKS_SETTING, THRESHOLD_SETTING
 from wifiloc.positioning.site.store import Store
@@ -51,7 +50,7 @@ def judge(position: Position, cell: Cell) -> Check:
     elif error in (None, math.inf) and (position.room is None or position.room != cell.effective_room):
         fault = "another room"
     metres = None if error is None or error == math.inf else round(error, 2)
-    return Check(time=time.time(), visit=secrets.token_hex(8), cell=cell, error=metres, fault=fault)
+    return Check(time=time.time(), visit=new_visit(), cell=cell, error=metres, fault=fault)
 
 
 def threshold_of(store: Store, summary: Summary) -> float:
@@ -76,14 +75,14 @@ def keep(store: Store, check: Check, scans: Sequence[Scan], allow_nomap: Collect
     with undoable(store, f"the check of cell {check.cell.label}", visit=check.visit):
         added = add_scans(store, pending, allow_nomap=allow_nomap).added
         if added:
-            store.put(CHECKS_SETTING, [*(store.get(CHECKS_SETTING, list[Check]) or []), check][-REMEMBERED_CHECKS:])
+            store.put(CHECKS_SETTING, [*_stored(store), check][-REMEMBERED_CHECKS:])
     return added
 
 
 def recent_checks(store: Store) -> list[Check]:
     """The last few that were not learned from, undone or put in another cell. Oldest first."""
     waiting = pending_visits(store)
-    checks = store.get(CHECKS_SETTING, list[Check]) or []
+    checks = _stored(store)
     return [check for check in checks if (check.visit, check.cell.place, check.cell.name) in waiting][-RECENT_CHECKS:]
 
 
@@ -94,5 +93,9 @@ def calls_for_retraining(recent: Sequence[Check], threshold: float) -> bool:
 
 def learn(store: Store, *, doubted_too: bool = True) -> int:
     """Let training use the scans of the checks so far. Returns their number."""
-    spared = [one.visit for one in store.get(CHECKS_SETTING, list[Check]) or [] if one.doubted and not doubted_too]
+    spared = [one.visit for one in _stored(store) if one.doubted and not doubted_too]
     return accept_pending(store, spared)
+
+
+def _stored(store: Store) -> list[Check]:
+    return store.get(CHECKS_SETTING, list[Check]) or []

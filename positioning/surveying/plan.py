@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from wifiloc.positioning.cell import XY, Cell
 from wifiloc.positioning.errors import BadInput, WifilocError
-from wifiloc.positioning.site.names import SAME_SPOT_M, RoomSpellings, place_for
+from wifiloc.positioning.site.names import SAME_SPOT_M, RoomSpellings, name_on_floor, place_for
 
 MAX_GRID_CELLS = 10_000  # weeks of surveying; more is a slip, such as centimetres for metres
 TAKEN_SPACINGS = 0.5  # a grid leaves out the points that have a cell closer than this
@@ -66,7 +66,7 @@ def compare_plan(cells: Collection[Cell], plan: Iterable[tuple[str, Cell]]) -> P
         key = cell.place, cell.name.casefold()
         namesakes = filter(None, (listed.get(key), folded.get(key)))
         if cell.floor is not None and any(other.floor not in (None, cell.floor) for other in namesakes):
-            cell = replace(cell, name=f"{cell.name}@{cell.floor}")  # as `import` names it
+            cell = replace(cell, name=name_on_floor(cell.name, cell.floor))
             key = cell.place, cell.name.casefold()
         if replace(listed.setdefault(key, cell), name=cell.name) != cell:
             raise BadInput(f"{where}: cell {cell.label} is listed earlier with other values")
