@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from wifiloc.agent.settings import Settings
     from wifiloc.agent.sources import Source
     from wifiloc.agent.surveying.visit import Step
-    from wifiloc.positioning.surveying.second_building import Elsewhere
+    from wifiloc.positioning.surveying.second_building import SecondBuilding
 
 no_train_option = click.option("--no-train", is_flag=True, help="Leave the model as it is, for `train` later.")
 same_place_option = click.option("--same-place", is_flag=True, help="It is the same building, though its APs are new.")
@@ -40,12 +40,12 @@ def describe_cell(cell: Cell) -> str:
 
 def visit_cell(settings: Settings, cell: Cell, source: Source, scans: int | None, *, same_place: bool) -> Step:
     """Survey one cell, asking first if it seems to be in another building. At least one scan is kept."""
-    from wifiloc.positioning.surveying.second_building import Elsewhere
+    from wifiloc.positioning.surveying.second_building import SecondBuilding
 
     try:
         with unechoed():
             return _visit(settings, cell, source, scans, same_place=same_place)
-    except Elsewhere as doubt:
+    except SecondBuilding as doubt:
         cell = _ask_for_place(settings, cell, doubt, can_repeat=not (source.live or source.daemon))
         with unechoed():
             return _visit(
@@ -53,7 +53,7 @@ def visit_cell(settings: Settings, cell: Cell, source: Source, scans: int | None
             )
 
 
-def _ask_for_place(settings: Settings, cell: Cell, doubt: Elsewhere, *, can_repeat: bool) -> Cell:
+def _ask_for_place(settings: Settings, cell: Cell, doubt: SecondBuilding, *, can_repeat: bool) -> Cell:
     from wifiloc.agent.surveying.visit import cell_in_place, set_aside
     from wifiloc.positioning.surveying.second_building import NAME_THE_PLACE
 

@@ -20,7 +20,7 @@ from wifiloc.positioning.site.queries import last_scan, renamed_to
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.site.undo import undoable
 from wifiloc.positioning.surveying.scan_faults import PATIENCE_SCANS, RadioWatch
-from wifiloc.positioning.surveying.second_building import Elsewhere, KnownAps
+from wifiloc.positioning.surveying.second_building import KnownAps, SecondBuilding
 from wifiloc.positioning.surveying.stop_rule import StopRule
 from wifiloc.positioning.surveying.wrong_cell import Doubt
 
@@ -53,7 +53,7 @@ def survey_cell(
     To stop early, stop iterating or end `scans`: what was saved stays. `names.cell_to_survey` makes the cell, and
     `live` is the source's. A radio that stays deaf or frozen raises WifilocError. It does not train.
 
-    Scans from another building raise Elsewhere before any is saved. To go on, call this again with `same_place` or
+    Scans from another building raise SecondBuilding before any is saved. To go on, call this again with `same_place` or
     another cell, and with the error's scans first.
     """
     visit, kept, stop_rule = new_visit(), 0, StopRule(cell)
@@ -112,7 +112,7 @@ def _opening_scans(store: Store, cell: Cell, scans: Iterator[Scan], allow_nomap:
         if heard and not (objection := known.objection(cell, heard)):
             break
     if objection:
-        raise Elsewhere(objection, taken)
+        raise SecondBuilding(objection, taken)
     return taken
 
 

@@ -20,7 +20,7 @@ from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.surveying.route import cells_ahead, instruction
-from wifiloc.positioning.surveying.second_building import Elsewhere
+from wifiloc.positioning.surveying.second_building import SecondBuilding
 
 
 class Surveyor:
@@ -93,7 +93,7 @@ class Surveyor:
         try:
             await self._set_aside()
             await asyncio.to_thread(survey)
-        except Elsewhere as doubt:
+        except SecondBuilding as doubt:
             self._held = cell, doubt.scans
             self._update(elsewhere=str(doubt))
         except (WifilocError, OSError) as failure:

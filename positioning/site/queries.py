@@ -90,7 +90,7 @@ def last_scan_number(store: Store) -> int:
     return int(store.db.execute("SELECT coalesce(max(seq), 0) FROM scans").fetchone()[0])
 
 
-def beacons_heard(store: Store, cell: int, *, after: int = 0, until: float = math.inf) -> set[int]:
+def beacons_heard(store: Store, cell: int, *, after: float = 0, until: float = math.inf) -> set[int]:
     """Those in the first and last scans of the cell's latest visits, between two scan numbers."""
     rows = store.db.execute(
         """SELECT readings FROM scans JOIN (

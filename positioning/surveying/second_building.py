@@ -25,7 +25,7 @@ SAMPLED_CELLS = 30  # of an import; they all come from one building, so a few de
 NAME_THE_PLACE = "name the building with --place NAME, or add --same-place if only its Wi-Fi has changed"
 
 
-class Elsewhere(WifilocError):
+class SecondBuilding(WifilocError):
     """A visit seems to be in another building. None of its `scans` was stored."""
 
     def __init__(self, reason: str, scans: list[Scan]) -> None:
@@ -38,8 +38,13 @@ class KnownAps:
 
     def __init__(self, store: Store, until: float = math.inf) -> None:
         self.cells = store.cells()
-        self.bssids = bssids = {row: beacon[0] for row, beacon in store.beacons().items()}
+        bssids = {row: beacon[0] for row, beacon in store.beacons().items()}
+        self._store, self._until, self._bssids = store, until, bssids
         self._aps = cache(lambda row: {bssids[one] for one in beacons_heard(store, row, until=until) if one in bssids})
+
+    def heard_since(self, row: int) -> set[str]:
+        """The APs of the cell's later scans."""
+        return {self._bssids[one] for one in beacons_heard(self._store, row, after=self._until)}
 
     def objection(self, cell: Cell, heard: set[str]) -> str | None:
         """Why these APs do not belong at this cell, if they do not."""
@@ -92,7 +97,7 @@ def import_objection(store: Store, rows: Collection[int], last_before: int) -> s
     known, objections, agreed = KnownAps(store, last_before), [], 0
     # Cells are numbered as they were made, so those that the site had before come first.
     for row in sorted(known.cells.keys() & rows)[:SAMPLED_CELLS]:
-        heard = {known.bssids[beacon] for beacon in beacons_heard(store, row, after=last_before)}
+        heard = known.heard_since(row)
         if objection := known.objection(known.cells[row], heard):
             objections.append(objection)
         elif heard & known.around(known.cells[row]):
@@ -104,8 +109,7 @@ def refuse_second_names(store: Store, rows: Collection[int], last_before: int) -
     """Like `refuse_second_name`, for the cells that got scans after the one numbered `last_before`."""
     known = KnownAps(store, last_before)
     for row in rows:
-        heard = {known.bssids[beacon] for beacon in beacons_heard(store, row, after=last_before)}
-        known.refuse_second_name(known.cells[row], heard)
+        known.refuse_second_name(known.cells[row], known.heard_since(row))
 
 
 def _is_near(cell: Cell, other: Cell) -> bool:

@@ -12,7 +12,7 @@ from wifiloc.agent.surveying.visit import survey_cell
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.scan import Reading, Scan
 from wifiloc.positioning.site.store import Store
-from wifiloc.positioning.surveying.second_building import Elsewhere
+from wifiloc.positioning.surveying.second_building import SecondBuilding
 
 CLOCK = count(1_800_000_000, 5)
 
@@ -33,7 +33,7 @@ def visit(name, bssids, place="", **options):
     """Whether it went ahead."""
     try:
         return list(survey_cell(load_settings(), Cell(place, name), heard(bssids), live=False, **options))[-1].kept == 4
-    except Elsewhere:
+    except SecondBuilding:
         return False
 
 
