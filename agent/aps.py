@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import suppress
 
 from wifiloc.agent.client.blocking import Client
@@ -12,9 +13,9 @@ from wifiloc.positioning.health import MapHealth
 from wifiloc.positioning.model.ap_list import Ap, Names, list_aps
 from wifiloc.positioning.model.model import Model
 from wifiloc.positioning.scan import canonical_bssid, is_mac
-from wifiloc.positioning.site.ap_choices import ApChoices, ap_choices
+from wifiloc.positioning.site.ap_choices import ApChoices, ap_choices, ignore_aps
 from wifiloc.positioning.site.folder import Site
-from wifiloc.positioning.site.learned import Learned, read_learned
+from wifiloc.positioning.site.learned import Learned, forget_learned, read_learned
 from wifiloc.positioning.site.store import Store
 
 
@@ -32,7 +33,7 @@ def site_aps(settings: Settings, *, learned_too: bool = True) -> list[Ap]:
     return list_aps(model, _daemons_health(settings) or _saved_health(model, learned), choices, names)
 
 
-def bssids_named(aps: list[Ap], names: list[str]) -> list[str]:
+def bssids_named(aps: list[Ap], names: Iterable[str]) -> list[str]:
     """Each name is a BSSID, or an SSID that stands for all of its BSSIDs."""
     bssids = []
     for name in names:
@@ -41,6 +42,18 @@ def bssids_named(aps: list[Ap], names: list[str]) -> list[str]:
             raise WifilocError(f"no AP is called {name!r}: `wifiloc aps` lists them")
         bssids += found or [canonical_bssid(name)]
     return list(dict.fromkeys(bssids))
+
+
+def ignore_named(settings: Settings, names: Iterable[str]) -> list[str]:
+    """Returns their BSSIDs. The caller trains."""
+    site, known = Site(settings.site), site_aps(settings)
+    bssids = bssids_named(known, names)
+    if all(ap.bssid in bssids for ap in known if ap.state == "surveyed"):
+        raise WifilocError("that would leave no surveyed AP to locate by")
+    with Store.open(site) as store:
+        ignore_aps(store, bssids)
+    forget_learned(site, bssids)
+    return bssids
 
 
 def _daemons_health(settings: Settings) -> MapHealth | None:

@@ -53,20 +53,10 @@ def ignore(names: tuple[str, ...]) -> None:
     Example:
       wifiloc aps ignore "Ann's phone"
     """
-    from wifiloc.agent.aps import bssids_named, site_aps
-    from wifiloc.positioning.site.ap_choices import ignore_aps
-    from wifiloc.positioning.site.learned import forget_learned
-    from wifiloc.positioning.site.store import Store
+    from wifiloc.agent.aps import ignore_named
 
-    site, known = current_site(), site_aps(current_settings())
-    bssids = bssids_named(known, list(names))
-    if all(ap.bssid in bssids for ap in known if ap.state == "surveyed"):
-        raise WifilocError("that would leave no surveyed AP to locate by")
-    with Store.open(site) as store:
-        ignore_aps(store, bssids)
-    forget_learned(site, bssids)
-    say(f"Ignoring {', '.join(bssids)}.")
-    retrain(site, no_train=False)
+    say(f"Ignoring {', '.join(ignore_named(current_settings(), names))}.")
+    retrain(current_site(), no_train=False)
 
 
 @aps.command()
@@ -124,7 +114,7 @@ def restore(names: tuple[str, ...]) -> None:
     from wifiloc.positioning.site.ap_choices import restore_aps
     from wifiloc.positioning.site.store import Store
 
-    site, bssids = current_site(), bssids_named(site_aps(current_settings(), learned_too=False), list(names))
+    site, bssids = current_site(), bssids_named(site_aps(current_settings(), learned_too=False), names)
     with Store.open(site) as store:
         if not restore_aps(store, bssids):
             raise WifilocError("none of these APs was ignored or replaced with `wifiloc aps`")

@@ -13,7 +13,6 @@ from wifiloc.positioning.site.folder import Site
 
 NOT_THERE_EXIT = 3  # as `locate` for unknown
 MAX_TIMEOUT_S = 1e9
-NAMES_SHOWN = 8
 
 
 @click.command()
@@ -59,7 +58,7 @@ def wait(room: str | None, place: str | None, timeout: float | None, as_json: bo
 
 def _as_surveyed(site: Site, room: str | None, place: str | None) -> tuple[str | None, str | None]:
     """A misspelt name would wait for ever."""
-    from wifiloc.positioning.site.names import spelled_as
+    from wifiloc.positioning.site.names import find_room
     from wifiloc.positioning.site.store import Store
 
     try:
@@ -67,20 +66,4 @@ def _as_surveyed(site: Site, room: str | None, place: str | None) -> tuple[str |
             cells = list(store.cells().values())
     except (WifilocError, OSError):
         return room, place  # a site may hold just a model, or be closed to this user
-    place = place and spelled_as(place, (cell.place for cell in cells))
-    _refuse_unless_among("place", place, {cell.place for cell in cells})
-    cells = [cell for cell in cells if place in (None, cell.place)]
-    room = room and spelled_as(room, (name for cell in cells for name in (cell.room, cell.name)))
-    if room not in {cell.name for cell in cells}:
-        _refuse_unless_among("room", room, {cell.effective_room or cell.name for cell in cells})
-    return room, place
-
-
-def _refuse_unless_among(kind: str, name: str | None, names: set[str]) -> None:
-    if name is not None and name not in names:
-        from difflib import get_close_matches
-
-        nearest = get_close_matches(name, names - {""}, NAMES_SHOWN, cutoff=0)
-        raise WifilocError(
-            f"the survey has no {kind} named {name}" + (f"; try {', '.join(nearest)}" if nearest else "")
-        )
+    return find_room(cells, room, place)

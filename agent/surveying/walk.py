@@ -16,6 +16,7 @@ from wifiloc.positioning.site.intake import add_scans, labelled, new_visit
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.site.undo import undoable
 from wifiloc.positioning.site.walks import place_scans, unplaced_scans
+from wifiloc.positioning.surveying.route import USUAL_SWEEP_S, WALKING_M_S
 from wifiloc.positioning.surveying.scan_faults import RadioWatch
 from wifiloc.scanners.formats.poses import FASTEST_M_S, Pose, between, heard_at
 
@@ -45,6 +46,10 @@ class Walk:
         self._line = (start.x or 0, start.y or 0), (end.x or 0, end.y or 0)
         self._what = f"the walk from {start.label} to {end.label}"
         self._radio: RadioWatch | None = None
+
+    def seconds_needed(self, sweep_s: float | None) -> float:
+        """At the pace to ask for."""
+        return self.metres * max((sweep_s or USUAL_SWEEP_S) / METRES_A_SWEEP, 1 / WALKING_M_S)
 
     def hear(self, scan: Scan, ended: float, *, live: bool) -> str | None:
         """Store a scan, and return any new warning."""

@@ -19,7 +19,7 @@ from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site.store import Store
-from wifiloc.positioning.surveying.route import cells_ahead, instruction
+from wifiloc.positioning.surveying.route import instruction, next_cell
 from wifiloc.positioning.surveying.second_building import SecondBuilding
 
 
@@ -32,10 +32,7 @@ class Surveyor:
         self._held: tuple[Cell, list[Scan]] | None = None  # a visit that waits to hear which building it is in
 
     def next_cell(self, store: Store, place: str, floor: int | None) -> Cell | None:
-        """The one that `survey --next` would go to in this place, but this floor is finished first."""
-        in_place = [cell for cell in store.cells().values() if cell.place == place]
-        ahead = cells_ahead(store, self._settings.device, in_place) if in_place else []
-        return min(ahead, key=lambda cell: cell.floor != floor, default=None)
+        return next_cell(store, self._settings.device, place, floor)
 
     def refuse_if_busy(self) -> None:
         if self.task and (visit := self._live.state.visit):

@@ -14,6 +14,7 @@ from wifiloc.positioning.errors import WifilocError
 
 SAME_SPOT_M = 0.05  # coordinates typed from a plan are often rounded
 TYPO_LIKENESS = 0.75  # one wrong letter in four
+NAMES_OFFERED = 8
 
 CellName = tuple[str, str]  # a cell's place and name
 
@@ -89,6 +90,17 @@ def find_cell(cells: Collection[Cell], name: str, place: str | None = None) -> C
     raise WifilocError(f"there is no cell {name}{f' in {place}' if place else ''}: {hint}")
 
 
+def find_room(cells: Collection[Cell], room: str | None, place: str | None) -> tuple[str | None, str | None]:
+    """The site's spelling of a room or cell, and of a place. Each must exist, if it is given."""
+    place = place and spelled_as(place, (cell.place for cell in cells))
+    _refuse_unless_among("place", place, {cell.place for cell in cells})
+    cells = [cell for cell in cells if place in (None, cell.place)]
+    room = room and spelled_as(room, (name for cell in cells for name in (cell.room, cell.name)))
+    if room not in {cell.name for cell in cells}:
+        _refuse_unless_among("room", room, {cell.effective_room or cell.name for cell in cells})
+    return room, place
+
+
 def new_name(cells: Collection[Cell], name: str, place: str | None) -> tuple[str, str]:
     """The place and name of a cell to be made, which may have been typed as a label (`office/43`)."""
     prefix, _, rest = name.partition("/")
@@ -154,3 +166,9 @@ def natural_order(cell: Cell) -> tuple[str, int, list[str]]:
 def _contradiction(cell: Cell, fact: str, change: str) -> WifilocError:
     command = f"wifiloc cells move {shlex.quote(cell.label)} {change}"
     return WifilocError(f"cell {cell.label} is {fact}: use another name here, or correct it with `{command}`")
+
+
+def _refuse_unless_among(kind: str, name: str | None, names: set[str]) -> None:
+    if name is not None and name not in names:
+        nearest = ", ".join(get_close_matches(name, names - {""}, NAMES_OFFERED, cutoff=0))
+        raise WifilocError(f"the survey has no {kind} named {name}" + (f"; try {nearest}" if nearest else ""))

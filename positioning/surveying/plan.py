@@ -80,3 +80,9 @@ def compare_plan(cells: Collection[Cell], plan: Iterable[tuple[str, Cell]]) -> P
         if (described := replace(cell.completed_by(known), name=known.name)) != known:
             changed[known] = described
     return Planned(new, changed, len(listed) - len(new) - len(changed))
+
+
+def is_off_plan(cells: Iterable[Cell], cell: Cell) -> bool:
+    """Whether it would be the first cell of its place without coordinates, as a mistyped name would."""
+    plan = [other for other in cells if other.place == cell.place]
+    return cell.x is None and bool(plan) and all(other.x is not None for other in plan)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from wifiloc.positioning.cell import Cell
+from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.site.coverage import least_scans, unfinished
 from wifiloc.positioning.site.names import place_for
 from wifiloc.positioning.site.queries import last_surveyed
@@ -18,6 +19,24 @@ DOOR_M = 10.0  # what leaving a room counts for, so that each is finished first;
 WALKING_M_S = 1.0
 SETTLING_S = 8.0  # to find the spot and press Enter
 USUAL_SWEEP_S = 5.0  # until this device has scanned
+
+
+def cells_in(planned: Collection[Cell], place: str | None, floor: int | None, room: str | None) -> list[Cell]:
+    """The part of a plan that the user has asked for. None stands for any."""
+    place = place and place_for(planned, place)
+    chosen = [cell for cell in planned if place in (None, cell.place) and floor in (None, cell.floor)]
+    if room:
+        chosen = [cell for cell in chosen if room.casefold() == (cell.effective_room or "").casefold()]
+    if planned and not chosen:
+        raise WifilocError("the plan has no cell in that place, floor or room: `wifiloc cells` lists them")
+    return chosen
+
+
+def next_cell(store: Store, device: str, place: str, floor: int | None) -> Cell | None:
+    """The first of `cells_ahead` in this place, but this floor is finished first."""
+    in_place = [cell for cell in store.cells().values() if cell.place == place]
+    ahead = cells_ahead(store, device, in_place) if in_place else []
+    return min(ahead, key=lambda cell: cell.floor != floor, default=None)
 
 
 def cells_ahead(store: Store, device: str, among: Iterable[Cell], scans: int | None = None) -> list[Cell]:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from wifiloc.agent.cli.asking import confirm
-from wifiloc.agent.cli.options import FLOOR, LABEL, POINT, complete_cell, current_settings
+from wifiloc.agent.cli.options import FLOOR, LABEL, POINT, complete_cell, current_settings, current_site
 from wifiloc.agent.cli.sources import scans_from, source_options
 from wifiloc.agent.cli.terminal import say
 from wifiloc.agent.cli.visiting import no_train_option, retrain, same_place_option, visit_cell
@@ -71,12 +71,13 @@ def survey(
 
         if not survey_next(facts["place"], facts["floor"], facts["room"], scans, wanted, same_place=same_place):
             return
-    retrain(Site(current_settings().site), no_train=no_train)
+    retrain(current_site(), no_train=no_train)
 
 
 def _survey_one(name: str, facts: dict[str, Any], scans: int | None, wanted: SourceFlags, *, same_place: bool) -> None:
     from wifiloc.positioning.site.names import cell_to_survey
     from wifiloc.positioning.site.store import Store
+    from wifiloc.positioning.surveying.plan import is_off_plan
     from wifiloc.positioning.surveying.route import instruction
 
     settings = current_settings()
@@ -84,8 +85,7 @@ def _survey_one(name: str, facts: dict[str, Any], scans: int | None, wanted: Sou
         with Store.open(Site(settings.site), create=True) as store:
             cells = store.cells().values()
         cell = cell_to_survey(cells, name, **facts)
-        plan = [other for other in cells if other.place == cell.place]
-        if cell.x is None and cell not in plan and plan and all(other.x is not None for other in plan):
+        if is_off_plan(cells, cell):
             say(f"Cell {cell.label} is not in the plan and has no --at, so it becomes a room without coordinates.")
             confirm("Go on?", yes=not sys.stdin.isatty())
         if cell.x is None or source.live:

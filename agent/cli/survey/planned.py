@@ -16,10 +16,9 @@ from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import NoSurvey, WifilocError
 from wifiloc.positioning.site.coverage import sweep_time
 from wifiloc.positioning.site.folder import Site
-from wifiloc.positioning.site.names import place_for
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.site.undo import last_change, undo
-from wifiloc.positioning.surveying.route import cells_ahead, instruction, seconds_needed
+from wifiloc.positioning.surveying.route import cells_ahead, cells_in, instruction, seconds_needed
 
 HOW_TO_PLAN = "`wifiloc cells grid` and `wifiloc cells load` plan cells"
 KEYS = "At each cell, Enter starts scanning. Type s first to skip it, b to go back and redo the last, or q to quit."
@@ -35,7 +34,7 @@ def survey_next(
             store = stack.enter_context(Store.open(Site(settings.site)))
         except NoSurvey:
             raise WifilocError(f"there is no plan yet: {HOW_TO_PLAN}") from None
-        ahead = deque(cells_ahead(store, settings.device, _chosen(store, place, floor, room), scans))
+        ahead = deque(cells_ahead(store, settings.device, cells_in(store.cells().values(), place, floor, room), scans))
         if not ahead:
             say(f"No planned cell is left to survey; {HOW_TO_PLAN}.")
             return False
@@ -72,14 +71,3 @@ def survey_next(
         rest = f"; `wifiloc survey --next` goes on with the other {total - len(done):,}" if len(done) < total else ""
         say(f"Surveyed {count(len(done), 'cell')}{rest}.")
         return bool(done)
-
-
-def _chosen(store: Store, place: str | None, floor: int | None, room: str | None) -> list[Cell]:
-    planned = store.cells().values()
-    place = place and place_for(planned, place)
-    chosen = [cell for cell in planned if place in (None, cell.place) and floor in (None, cell.floor)]
-    if room:
-        chosen = [cell for cell in chosen if room.casefold() == (cell.effective_room or "").casefold()]
-    if planned and not chosen:
-        raise WifilocError("the plan has no cell in that place, floor or room: `wifiloc cells` lists them")
-    return chosen

@@ -20,7 +20,6 @@ from wifiloc.positioning.site.coverage import sweep_time
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.names import find_cell
 from wifiloc.positioning.site.store import Store
-from wifiloc.positioning.surveying.route import USUAL_SWEEP_S, WALKING_M_S
 
 NEEDS_ENTER = "--walk needs Enter as you set off and on arrival, but its input has ended"
 
@@ -28,13 +27,13 @@ NEEDS_ENTER = "--walk needs Enter as you set off and on arrival, but its input h
 def survey_walk(names: tuple[str, str], place: str | None, wanted: SourceFlags) -> None:
     settings = current_settings()
     with Store.open(Site(settings.site)) as store:
-        cells, sweep_s = store.cells().values(), sweep_time(store, settings.device) or USUAL_SWEEP_S
+        cells, sweep_s = store.cells().values(), sweep_time(store, settings.device)
     start, end = (find_cell(cells, name, place) for name in names)
     walk = Walk(settings, start, end)
     if not wanted.replay:
         with scans_from(wanted, to_keep=True):
             pass  # say what is wrong with the radio before the user sets off
-        needed = span(walk.metres * max(sweep_s / METRES_A_SWEEP, 1 / WALKING_M_S))
+        needed = span(walk.seconds_needed(sweep_s))
         say(f"Walk {walk.metres:.0f} m in a straight line to {describe_cell(end)}, evenly, in about {needed}.")
         if ask(f"Stand at {describe_cell(start)}, and press Enter as you set off:") is None:
             raise WifilocError(NEEDS_ENTER)
