@@ -62,6 +62,9 @@ class Source(NamedTuple):
     live: bool  # it hears the real surroundings
     daemon: bool = False
 
+    def gave_no_scans(self, that: str = "") -> WifilocError:
+        return WifilocError(f"{self.name} gave no scans{that}")
+
     def refuse_made_up_daemon(self, socket: Path) -> None:
         """Its scans must not get into a survey by accident."""
         if self.daemon and not self.live:

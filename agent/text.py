@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 
 from wifiloc.positioning.model.summary import Expected
 from wifiloc.positioning.position import Guess, Position
 
+SHOWN = 3  # of a list in a message
 JOINERS = "\u200c\u200d"  # parts of emoji and of Persian words, which steer nothing
 
 
@@ -20,6 +22,10 @@ def plain(text: object) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def first_few(names: Sequence[str]) -> str:
+    return "; ".join(names[:SHOWN]) + (f"; and {len(names) - SHOWN:,} more" if len(names) > SHOWN else "")
 
 
 def span(seconds: float) -> str:

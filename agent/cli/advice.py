@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from wifiloc.agent.cli.terminal import say
+from wifiloc.agent.text import SHOWN, first_few
 
 if TYPE_CHECKING:
     from wifiloc.positioning.model.training import Trained
-
-SHOWN = 3  # of each kind; the report has more
 
 
 def show_advice(trained: Trained) -> None:
@@ -27,7 +25,3 @@ def show_advice(trained: Trained) -> None:
         say(remark)
     if summary.marks:
         say(f"Surveying would help most at: {'; '.join(f'{one.where} ({one.why})' for one in summary.marks[:SHOWN])}.")
-
-
-def first_few(names: Sequence[str]) -> str:
-    return "; ".join(names[:SHOWN]) + (f"; and {len(names) - SHOWN:,} more" if len(names) > SHOWN else "")

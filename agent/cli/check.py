@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wifiloc.agent.cli.options import LABEL, Number, complete_cell, current_settings, json_option
+from wifiloc.agent.cli.options import LABEL, Number, complete_cell, current_settings, json_option, place_option
 from wifiloc.agent.cli.sources import scans_from, source_options
 from wifiloc.agent.cli.terminal import progress, say, show, show_json, show_table
 from wifiloc.agent.cli.train import train_and_tell
@@ -24,7 +24,7 @@ USUAL_SCANS = 5  # enough to tell a changed AP from a lost beacon
 
 @click.command()
 @click.option("--cell", "name", type=LABEL, shell_complete=complete_cell, help="Where you are.")
-@click.option("--place", type=LABEL, help="The building, if the site has several.")
+@place_option
 @click.option(
     "--scans",
     "wanted_scans",

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import click
 
-from wifiloc.agent.cli.options import Number, current_settings
+from wifiloc.agent.cli.options import Number, current_settings, speed_option
 from wifiloc.agent.cli.sources import source_options
 from wifiloc.agent.sources import SourceFlags
 from wifiloc.positioning.limits import MAX_PAUSE_S
@@ -13,7 +13,7 @@ PAUSE = Number(0, MAX_PAUSE_S)
 @click.command()
 @click.option("--interval", type=PAUSE, metavar="S", help="Seconds between scans on the move.  [default: 2]")
 @click.option("--max-interval", type=PAUSE, metavar="S", help="Seconds between scans at rest.  [default: 10]")
-@click.option("--speed", type=Number(0, min_open=True), default=1.0, metavar="N", help="Replay N times as fast.")
+@speed_option
 @click.option("--loop", is_flag=True, help="Replay again and again.")
 @source_options
 def daemon(interval: float | None, max_interval: float | None, speed: float, loop: bool, wanted: SourceFlags) -> None:

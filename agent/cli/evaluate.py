@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wifiloc.agent.cli.options import current_settings, json_option
+from wifiloc.agent.cli.options import current_settings, current_site, json_option
 from wifiloc.agent.cli.terminal import progress, say, show, show_json, show_table
 from wifiloc.agent.cli.train import METHOD, clean_option, param_option
 from wifiloc.agent.text import count
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.evaluation.studies import SIMILARITY, STUDIES
-from wifiloc.positioning.site.folder import Site
 
 if TYPE_CHECKING:
     from wifiloc.positioning.dataset.survey import Survey
@@ -97,7 +96,7 @@ def evaluate(
             raise WifilocError(f"{plot.parent}: no such folder")
         from wifiloc.agent import plots  # before the work, in case the extra is missing
 
-    with Store.open(Site(current_settings().site)) as store:
+    with Store.open(current_site()) as store:
         own, survey = recipe_of(store), load_current(store).survey
         tested, shared = _read_test(test, store, survey) if test else (None, 0)
     if study == SIMILARITY:

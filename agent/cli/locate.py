@@ -62,6 +62,6 @@ def locate(k: int | None, track: bool, as_json: bool, wanted: SourceFlags) -> No
             if not (wanted.replay and wanted.replay.is_file()):
                 sys.stdout.flush()
     if position is None:
-        raise WifilocError(f"{source.name} gave no scans")
+        raise source.gave_no_scans()
     if position.state != "fix" and not as_json:
         click.get_current_context().exit(UNKNOWN_EXIT)

@@ -81,6 +81,10 @@ LABEL = LabelType()
 POINT = PointType()
 FLOOR = click.IntRange(-limits.MAX_FLOOR, limits.MAX_FLOOR)
 
+place_option = click.option("--place", type=LABEL, help="The building, if the site has several.")
+speed_option = click.option(
+    "--speed", type=Number(0, min_open=True), default=1.0, metavar="N", help="Replay N times as fast."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

@@ -6,7 +6,6 @@ from wifiloc.agent.cli.options import json_option
 from wifiloc.agent.cli.sources import scans_from, source_options
 from wifiloc.agent.cli.terminal import progress, say, show_json, show_table
 from wifiloc.agent.sources import SourceFlags
-from wifiloc.positioning.errors import WifilocError
 
 
 @click.command()
@@ -22,7 +21,7 @@ def scan(as_json: bool, wanted: SourceFlags) -> None:
     with scans_from(wanted) as source, progress("Scanning"):
         heard = next(source.scans, None)
     if heard is None:
-        raise WifilocError(f"{source.name} gave no scans")
+        raise source.gave_no_scans()
     if as_json:
         show_json(heard)
     elif heard.aps:

@@ -90,7 +90,7 @@ def _visit(settings: Settings, cell: Cell, source: Source, scans: int | None, *,
             say("`wifiloc train` puts them to use, and `wifiloc cells undo` takes them back.")
         raise
     if not (step and step.kept):
-        raise WifilocError(f"{source.name} gave no scans{' that are new and hear an AP' if step else ''}")
+        raise source.gave_no_scans(" that are new and hear an AP" if step else "")
     short = f"; {source.name} had no more" if scans and step.kept < scans else ""
     say(f"Kept {count(step.kept, 'scan')} in {describe_cell(cell)}{short}.")
     return step

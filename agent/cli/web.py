@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from wifiloc.agent.cli.options import Number, current_settings, flag_given
+from wifiloc.agent.cli.options import current_settings, flag_given, speed_option
 from wifiloc.agent.cli.sources import source_options
 from wifiloc.agent.cli.terminal import say, show
 from wifiloc.agent.sources import SourceFlags
@@ -16,7 +16,7 @@ BLACK_ON_WHITE = "\x1b[97;40m{}\x1b[0m"  # whatever the terminal's theme: the co
 @click.command()
 @click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="0.0.0.0 lets a phone in.  [default: 127.0.0.1]")
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="[default: 8642, or any free one]")
-@click.option("--speed", type=Number(0, min_open=True), default=1.0, metavar="N", help="Replay N times as fast.")
+@speed_option
 @click.option("--fleet", is_flag=True, help="Show every device on the MQTT broker instead. It changes nothing.")
 @source_options
 def web(host: str, port: int | None, speed: float, fleet: bool, wanted: SourceFlags) -> None:

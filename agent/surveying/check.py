@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from wifiloc.agent.sources import Source
 from wifiloc.positioning.cell import Cell
-from wifiloc.positioning.errors import NoSurvey, WifilocError
+from wifiloc.positioning.errors import NoSurvey
 from wifiloc.positioning.model.model import Model
 from wifiloc.positioning.position import Position
 from wifiloc.positioning.scan import Scan
@@ -41,7 +41,7 @@ def take_scans(
         if len(new) == number:
             break
     if not (new or known):
-        raise WifilocError(f"{source.name} gave no scans")
+        raise source.gave_no_scans()
     return new or known
 
 

@@ -17,6 +17,8 @@ from wifiloc.agent.text import count
 PLAN_COLUMNS = ("place", "cell", "x", "y", "floor", "room")
 NUMBERS = ("visit", "x", "y", "floor", "scans", "visits", "devices", "APs", "pending")
 
+csv_option = click.option("--csv", "as_csv", is_flag=True, help="Print the plan as CSV, to edit and load again.")
+
 
 class CellCommands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -33,7 +35,7 @@ class CellCommands(click.Group):
 
 @click.group(cls=CellCommands, invoke_without_command=True, subcommand_metavar="[COMMAND]")
 @click.option("--place", type=LABEL, help="List only this place.")
-@click.option("--csv", "as_csv", is_flag=True, help="Print the plan as CSV, to edit and load again.")
+@csv_option
 @json_option
 @click.pass_context
 def cells(ctx: click.Context, place: str | None, as_csv: bool, as_json: bool) -> None:
@@ -49,23 +51,9 @@ def cells(ctx: click.Context, place: str | None, as_csv: bool, as_json: bool) ->
       wifiloc cells undo
     """
     if ctx.invoked_subcommand is None:
-        _list(place, as_csv=as_csv, as_json=as_json)
+        ctx.forward(list_)
     elif place or as_csv or as_json:
         raise click.UsageError(f"put the options after `{ctx.invoked_subcommand}`")
-
-
-@click.command("list")
-@click.option("--place", type=LABEL, help="Only this place.")
-@click.option("--csv", "as_csv", is_flag=True, help="Print the plan as CSV, to edit and load again.")
-@json_option
-def list_(place: str | None, as_csv: bool, as_json: bool) -> None:
-    """How well each cell is surveyed.
-
-    \b
-    Example:
-      wifiloc cells list --place office --json
-    """
-    _list(place, as_csv=as_csv, as_json=as_json)
 
 
 @click.command()
@@ -91,15 +79,24 @@ def visits(cell: str | None, removed: bool) -> None:
     if not found:
         say(f"There are no {'removed ' if removed else ''}visits{f' to {cell}' if cell else ''}.")
         return
-    rows = [
-        (one.number, one.cell.label + (f" and {one.cells - 1} more" if one.cells > 1 else ""), one.scans, one.device)
-        for one in found
-    ]
-    times = [_when(one.time) for one in found]
-    _show(("visit", "cell", "scans", "device", "time"), [(*row, when) for row, when in zip(rows, times, strict=True)])
+    rows = []
+    for one in found:
+        where = one.cell.label + (f" and {one.cells - 1} more" if one.cells > 1 else "")
+        rows.append((one.number, where, one.scans, one.device, _when(one.time)))
+    _show(("visit", "cell", "scans", "device", "time"), rows)
 
 
-def _list(place: str | None, *, as_csv: bool, as_json: bool) -> None:
+@click.command("list")
+@click.option("--place", type=LABEL, help="Only this place.")
+@csv_option
+@json_option
+def list_(place: str | None, as_csv: bool, as_json: bool) -> None:
+    """How well each cell is surveyed.
+
+    \b
+    Example:
+      wifiloc cells list --place office --json
+    """
     from wifiloc.positioning.site.coverage import coverage
     from wifiloc.positioning.site.names import find_place
     from wifiloc.positioning.site.store import HOW_TO_START, Store

@@ -8,20 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wifiloc.agent.cli.advice import first_few
 from wifiloc.agent.cli.asking import confirm, yes_option
-from wifiloc.agent.cli.options import FLOOR, LABEL, POINT, complete_cell, current_settings, current_site
+from wifiloc.agent.cli.options import FLOOR, LABEL, POINT, complete_cell, current_settings, current_site, place_option
 from wifiloc.agent.cli.terminal import say
 from wifiloc.agent.cli.visiting import describe_cell, no_train_option, retrain
-from wifiloc.agent.text import count
+from wifiloc.agent.text import count, first_few
 from wifiloc.positioning.cell import UNNAMED_PLACE, Cell
 from wifiloc.positioning.errors import WifilocError
 
 if TYPE_CHECKING:
     from wifiloc.positioning.site.coverage import Visit
     from wifiloc.positioning.site.store import Store
-
-place_option = click.option("--place", type=LABEL, help="The building, if several have such a cell.")
 
 
 @contextmanager

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import click
 
-from wifiloc.agent.cli.advice import first_few
 from wifiloc.agent.cli.asking import confirm, yes_option
 from wifiloc.agent.cli.options import LABEL, complete_cell, current_site
 from wifiloc.agent.cli.terminal import say
 from wifiloc.agent.cli.visiting import no_train_option, retrain
-from wifiloc.agent.text import count
+from wifiloc.agent.text import count, first_few
 
 
 @click.command()

@@ -6,13 +6,12 @@ from pathlib import Path
 
 import click
 
-from wifiloc.agent.cli.advice import first_few
 from wifiloc.agent.cli.asking import confirm, yes_option
 from wifiloc.agent.cli.cells.edit import changing
-from wifiloc.agent.cli.options import FLOOR, LABEL, POINT, Number
+from wifiloc.agent.cli.options import FLOOR, LABEL, POINT, Number, place_option
 from wifiloc.agent.cli.terminal import say
 from wifiloc.agent.cli.visiting import describe_cell, no_train_option
-from wifiloc.agent.text import count
+from wifiloc.agent.text import count, first_few
 from wifiloc.positioning.cell import XY, Cell
 from wifiloc.positioning.errors import BadInput
 
@@ -27,7 +26,7 @@ NEXT_STEP = "`wifiloc survey --next` goes through them."
 @click.option("--prefix", type=LABEL, help="What comes before each cell's number.")
 @click.option("--floor", type=FLOOR, metavar="N", help="Their floor.")
 @click.option("--room", type=LABEL, help="Their room.")
-@click.option("--place", type=LABEL, help="The building, if the site has several.")
+@place_option
 def grid(
     corner: XY,
     opposite: XY,

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from wifiloc.agent.cli.asking import confirm
-from wifiloc.agent.cli.options import FLOOR, LABEL, POINT, complete_cell, current_settings, current_site
+from wifiloc.agent.cli.options import FLOOR, LABEL, POINT, complete_cell, current_settings, current_site, place_option
 from wifiloc.agent.cli.sources import scans_from, source_options
 from wifiloc.agent.cli.terminal import say
 from wifiloc.agent.cli.visiting import no_train_option, retrain, same_place_option, visit_cell
@@ -25,7 +25,7 @@ MAX_SCANS = 100_000  # days at one spot
 @click.option("--at", type=POINT, help="The cell's coordinates in metres, unless the plan has them.")
 @click.option("--floor", type=FLOOR, metavar="N", help="Its floor; with --next, only this floor.")
 @click.option("--room", type=LABEL, help="Its room; with --next, only this room.")
-@click.option("--place", type=LABEL, help="The building, if the site has several.")
+@place_option
 @click.option(
     "--scans", type=click.IntRange(1, MAX_SCANS), metavar="N", help="For each cell.  [default: until more add little]"
 )

@@ -92,7 +92,7 @@ def _replayed(walk: Walk, wanted: SourceFlags) -> tuple[float, float]:
     with scans_from(wanted) as source:
         scans = list(source.scans)
     if not scans:
-        raise WifilocError(f"{source.name} gave no scans")
+        raise source.gave_no_scans()
     timed = [(scan.time, scan) for scan in scans if scan.time is not None]
     if len(timed) < len(scans):
         raise WifilocError(f"{source.name}: a scan has no time, so it cannot be placed along the walk")
