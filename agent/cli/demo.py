@@ -50,25 +50,23 @@ def demo(keep: Path | None) -> None:
         say(f"Surveyed {count(len(tally.cells), 'cell')} in {count(building.columns * building.rows, 'room')}.")
         train_and_tell(site)
         say("Another device now walks through it. The daemon's socket says:")
-        asyncio.run(_walk(building, site, Path(scratch, "wifiloc.sock")))
+        asyncio.run(_walk(building, site))
     say("For your own rooms: run `wifiloc survey --cell kitchen` in each, then `wifiloc locate`.")
 
 
-async def _walk(building: Building, site: Site, socket: Path) -> None:
+async def _walk(building: Building, site: Site) -> None:
     import asyncio
 
-    from wifiloc.agent.daemon.main import Daemon
+    from wifiloc.agent.daemon.private import own_daemon
     from wifiloc.agent.settings import Settings
     from wifiloc.scanners import ScannerOptions
     from wifiloc.scanners.simulated import SimulatedScanner
 
     scanner = SimulatedScanner(ScannerOptions(speed=SPEED), building)
-    daemon = Daemon(Settings(site=site.folder, socket=socket), "simulated", lambda: scanner)
-    running = asyncio.create_task(daemon.run())
-    await asyncio.wait([running, asyncio.create_task(daemon.listening.wait())], return_when=asyncio.FIRST_COMPLETED)
-    if running.done():
-        running.result()
-    await asyncio.to_thread(_follow, socket, scanner)  # asyncio.run stops the daemon when this returns
+    async with own_daemon(Settings(site=site.folder), "simulated", lambda: scanner) as (settings, running):
+        if running.done():
+            running.result()
+        await asyncio.to_thread(_follow, settings.socket, scanner)
 
 
 def _follow(socket: Path, scanner: SimulatedScanner) -> None:

@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-import asyncio
-import tempfile
 import time
-from collections.abc import AsyncIterator, Callable, Collection
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
-
-from msgspec.structs import replace
 
 from wifiloc.agent.client.aio import AsyncClient
 from wifiloc.agent.client.connection import Interrupted, NoAnswer, NoDaemon
-from wifiloc.agent.daemon.main import Daemon
 from wifiloc.agent.protocol import Hello, Request, Sweep
 from wifiloc.agent.settings import Settings
 from wifiloc.agent.sources import SourceFlags
@@ -31,25 +26,6 @@ async def running_daemon(settings: Settings, wanted: SourceFlags) -> Hello | Non
         async with AsyncClient(settings.socket) as client:
             return client.hello
     return None
-
-
-@asynccontextmanager
-async def own_daemon(
-    settings: Settings, name: str, new_scanner: Callable[[], Scanner]
-) -> AsyncIterator[tuple[Settings, asyncio.Task[None]]]:
-    """Yields the settings that reach it, and its task. It leaves the service's socket free, and publishes nothing."""
-    with tempfile.TemporaryDirectory(prefix="wifiloc-") as folder:
-        private = replace(settings, socket=Path(folder, "wifiloc.sock"), mqtt=None, nmea=None)
-        daemon = Daemon(private, name, new_scanner)
-        running = asyncio.create_task(daemon.run())
-        try:
-            listening = asyncio.create_task(daemon.listening.wait())
-            await asyncio.wait([running, listening], return_when=asyncio.FIRST_COMPLETED)
-            yield private, running
-        finally:
-            running.cancel()
-            with suppress(asyncio.CancelledError):
-                await running
 
 
 async def follow_positions(settings: Settings, live: Live) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from functools import partial
 
+from wifiloc.agent.daemon.private import own_daemon
 from wifiloc.agent.settings import Settings
 from wifiloc.agent.sources import SourceFlags
 from wifiloc.agent.web import access, positions
@@ -47,7 +48,7 @@ async def serve(
             scanner = (
                 partial(positions.Relay, settings.socket, hello) if hello else partial(wanted.new_scanner, settings)
             )
-            locating, daemon = await stack.enter_async_context(positions.own_daemon(settings, name, scanner))
+            locating, daemon = await stack.enter_async_context(own_daemon(settings, name, scanner))
             scanning = settings if hello else locating
             tasks.append(daemon)
         trainer = Trainer(site, live)
