@@ -58,7 +58,7 @@ def ignore_named(settings: Settings, names: Iterable[str]) -> list[str]:
 
 def _daemons_health(settings: Settings) -> MapHealth | None:
     with suppress(WifilocError), Client(settings.socket, timeout=ANSWER_WAIT_S) as client:
-        if client.hello.site == str(Site(settings.site).folder):
+        if client.hello.serves(settings.site):
             return client.status().health
     return None
 

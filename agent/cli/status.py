@@ -3,6 +3,7 @@ from __future__ import annotations
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -78,7 +79,7 @@ def _daemon_rows(overview: Overview) -> Rows:
         return
     others = count(daemon.clients - 1, "client")
     yield "Daemon", f"on {overview.socket}, up {span(daemon.uptime)}, {count(daemon.scans, 'scan')}, {others}"
-    if hello.site != overview.site:
+    if not hello.serves(Path(overview.site)):
         yield "", f"it serves another site: {hello.site}"
     if daemon.model_refused:
         yield "", f"it keeps model {daemon.model}, because {daemon.model_refused}"

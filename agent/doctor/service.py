@@ -40,7 +40,7 @@ def check_daemon(installation: Installation) -> Iterator[Finding]:
         yield note(f"it is version {hello.version}, and this command {__version__}", restart)
     if not hello.live:
         yield note(f"it is not hearing real Wi-Fi ({hello.scanner})")
-    if hello.site != str(installation.site.folder):
+    if not hello.serves(installation.site.folder):
         yield failure(
             f"it serves {hello.site}, but your commands use {installation.site.folder}",
             "see where your site is set with `wifiloc config`",
