@@ -11,7 +11,7 @@ from wifiloc.positioning.site.names import natural_order
 from wifiloc.positioning.site.store import Store
 from wifiloc.positioning.site.tombstones import ERASED
 
-# The least that `survey` takes; docs/surveying.md has the measurements.
+# The least that `survey` takes; docs/accuracy.md has the measurements.
 LEAST_SCANS_AT_SPOT = 4  # its neighbours fill in the rest
 LEAST_SCANS_IN_ROOM = 8  # a room stands alone, and has corners
 TIMED_SCANS = 20  # the last few visits
