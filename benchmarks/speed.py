@@ -8,12 +8,13 @@ import tempfile
 from pathlib import Path
 
 import editing
+import growth
 import serving
 import sites
 from measuring import WIFILOC, Table, fastest, run
 
 HERE = Path(__file__).parent
-PARTS = ("train", "fix", "commands", "daemon", "page", "editing", "fleet", "batch", "formats")
+PARTS = ("train", "fix", "commands", "daemon", "page", "growth", "editing", "fleet", "batch", "formats")
 
 
 def script(name, *words):
@@ -37,7 +38,7 @@ def time_training(table, cases, forests):
     if {"uji", "campus"} <= costs.keys():
         for step, small, large in zip(("import", "train"), costs["uji"], costs["campus"], strict=True):
             table.require("campus", f"{step}, times uji's time", large.seconds / small.seconds, "<=", 12)
-            table.require("campus", f"{step}, MB", large.mb, "<=", 2000)
+            table.require("campus", f"{step}, MB", large.mb, "<=", 500)
 
 
 def time_fixes(table, cases, forests):
@@ -47,7 +48,7 @@ def time_fixes(table, cases, forests):
         table.add(name, "Track.update", f"{times['track_ms']:.3f} ms")
         if name in forests:
             knn = script("fix.py", "knn", cases[name].survey, cases[name].test)
-            for peer, theirs, ratio in (("the forest", forests[name], 20), ("k-NN", knn, 10)):
+            for peer, theirs, ratio in (("the forest", forests[name], 30), ("k-NN", knn, 10)):
                 table.add(name, f"{peer}: predict", f"{theirs['fix_ms']:.2f} ms")
                 table.require(name, f"a fix, times faster than {peer}", theirs["fix_ms"] / times["fix_ms"], ">=", ratio)
     if {"uji", "campus"} <= ours.keys():
@@ -105,6 +106,8 @@ def main():
                 serving.measure(table, case, scratch / "s")
             if "page" in args.parts:
                 subprocess.run([sys.executable, HERE / "page.py", case.site], check=True)
+    if "growth" in args.parts:
+        growth.measure(table)
     if "editing" in args.parts:
         editing.measure(table)
     if "fleet" in args.parts:

@@ -63,21 +63,21 @@ class Cell(Struct, frozen=True, array_like=True, gc=False):
         """A fix in this cell, at its own coordinates unless finer ones are given."""
         if x is None or y is None:
             x, y = self.x, self.y
+        # Adding a half and flooring is several times quicker than `round`.
         if covariance:
             xx, xy, yy = covariance
-            covariance = round(xx * 1000) / 1000, round(xy * 1000) / 1000, round(yy * 1000) / 1000
-        # Rounding to places goes through decimal text, which is slow.
+            covariance = (xx * 1000 + 0.5) // 1 / 1000, (xy * 1000 + 0.5) // 1 / 1000, (yy * 1000 + 0.5) // 1 / 1000
         return Position(
             state="fix",
             place=self.place or None,
             cell=self.name,
             room=self.effective_room,
-            x=None if x is None else round(x * 100) / 100,
-            y=None if y is None else round(y * 100) / 100,
+            x=None if x is None else (x * 100 + 0.5) // 1 / 100,
+            y=None if y is None else (y * 100 + 0.5) // 1 / 100,
             floor=self.floor,
-            radius=None if radius is None or x is None else round(radius * 100) / 100,
+            radius=None if radius is None or x is None else (radius * 100 + 0.5) // 1 / 100,
             covariance=covariance,
-            confidence=None if confidence is None else round(confidence * 1000) / 1000,
+            confidence=None if confidence is None else (confidence * 1000 + 0.5) // 1 / 1000,
         )
 
 

@@ -30,6 +30,8 @@ class Heard(NamedTuple):
 
 def time_heard(scans: Sequence[Heard]) -> float | None:
     """The instant that a position from these scans refers to: the mean time of their readings."""
+    if len(scans) == 1 and not scans[0].lag:
+        return scans[0].time
     times = [heard.time - heard.lag for heard in scans if heard.time is not None]
     return round(sum(times) * 1000 / len(times)) / 1000 if times else None
 

@@ -60,7 +60,7 @@ def _answers(survey: Survey, split: Split, ignored: Mask, tuning: Tuning) -> Ite
                 cell, point, _ = place.estimate(match.spots, weights, place.ground.point(match, weights, best))
                 x, y = (point.x, point.y) if point else (math.nan, math.nan)
                 spread = point.spread if point and between[row] else math.nan
-                yield _Answer(row, cell, x, y, spread, match.overlap(best))
+                yield _Answer(row, cell, x, y, spread, match.fit_at(best)[1])
 
 
 def _right_room(survey: Survey, held_out: HeldOut) -> float:

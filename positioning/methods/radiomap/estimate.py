@@ -54,6 +54,7 @@ class Place:
         self.zone, self._zones = _numbered((cell.floor, cell.x is None and cell.effective_room) for cell in own)
         # The confidence is of the room, or of the cell where there is none.
         self._named, self._names = _numbered(cell.effective_room or (cell.name,) for cell in own)
+        self._ones = np.ones(len(own))
         self._unmapped = np.isnan(arrays["xy"][:, 0])
         self.is_mixed = 0 < np.count_nonzero(self._unmapped) < len(own)
 
@@ -67,15 +68,14 @@ class Place:
         score = match.score.astype(np.float64)  # unlikely rooms must keep some weight
         score += self._prior if match.spots is None else self._prior.take(match.spots)
         best = score.argmax(-1)
-        score -= column(pick(score, best))
+        score -= score[best] if score.ndim == 1 else pick(score, best)[:, None]
         return np.exp(score, score), best
 
     def outlier_score(self, match: Match, best: Figure) -> Figure:
         """Above 1, the scans are from somewhere that was not surveyed."""
-        tuning = self.tuning
-        cost = match.cost_per_ap(best) / tuning.outlier_cost
-        shortfall = (self.calibration.overlap - match.overlap(best)) / tuning.outlier_shortfall
-        return (cost + shortfall) / (1 + tuning.outlier_luck / match.evidence**0.5)
+        tuning, (cost, overlap) = self.tuning, match.fit_at(best)
+        shortfall = (self.calibration.overlap - overlap) / tuning.outlier_shortfall
+        return (cost / tuning.outlier_cost + shortfall) / (1 + tuning.outlier_luck / match.evidence**0.5)
 
     def spots_of(self, match: Match) -> Ints:
         return np.arange(len(self.cell)) if match.spots is None else match.spots
@@ -103,7 +103,7 @@ class Place:
         else:
             named = _of(self._named, spots)
             held = np.vecdot(weights, named == column(pick(named, at)))
-        confidence = held / np.add.reduce(weights, -1)
+        confidence = held / weights.dot(self._ones[: weights.shape[-1]])  # quicker than `sum`
         return Estimate(pick(_of(self.cell, spots), at), point, confidence)
 
     def has_room(self, cell: int) -> bool:

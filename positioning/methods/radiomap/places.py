@@ -43,4 +43,5 @@ def _misfit(sighting: Sighting, scans: Sequence[Heard]) -> float:
         loud = (heard.rssi - NOT_HEARD_DBM).clip(1)
         known += loud.dot(place.map.weight.take(heard.ap) > 0)
         total += loud.sum()
-    return float(match.cost_per_ap(best) - OVERLAP_SHARE * match.overlap(best) - known / total)
+    cost, overlap = match.fit_at(best)
+    return float(cost - OVERLAP_SHARE * overlap - known / total)

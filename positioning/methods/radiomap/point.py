@@ -71,11 +71,14 @@ class Ground:
         sloped = match.evidence > FEWEST_SLOPE_APS + SLOPE_APS_PER_SPOT * total
         by_ap = match.weight, match.error, match.loud, match.own
         east, north = step_where(sloped, self._along_slopes, terms, x, y, weights, *by_ap)
-        wide = variance + east**2 + north**2 > reach**2
-        more_east, more_north = step_where(wide, _into_reach, terms, x + east, y + north, weights, reach)
+        # The likeliest spot is usually within reach, which spares looking at the others.
+        best_x, best_y = pick(terms[:, 1], best) - x - east, pick(terms[:, 2], best) - y - north
+        hollow = (variance + east**2 + north**2 > reach**2) & (best_x**2 + best_y**2 > reach**2)
+        more_east, more_north = step_where(hollow, _into_reach, terms, x + east, y + north, weights, reach)
         east, north = east + more_east, north + more_north
         # Wrong levels mislead, so they widen the covariance. Missing APs have flattened the weights already.
-        misfit = (match.cost_per_ap(best) + LEAST_COST) / (1 + MISMATCH_FLOOR - match.overlap(best))
+        cost, overlap = match.fit_at(best)
+        misfit = (cost + LEAST_COST) / (1 + MISMATCH_FLOOR - overlap)
         scale = (misfit / USUAL_COST_RATIO) ** self._tuning.misfit_power
         scale *= 1 + self._tuning.lone_ap_variance / (1 + match.evidence**2)
         x, y = x + east + self._origin[0], y + north + self._origin[1]
@@ -109,7 +112,7 @@ class Ground:
 
 
 def _squared_distances(terms: Floats, x: Figure, y: Figure) -> Floats:
-    squares: Floats = terms[:, :4].dot((x * x + y * y, -2 * x, -2 * y, 0.0 * x + 1)).T
+    squares: Floats = terms.dot((x * x + y * y, -2 * x, -2 * y, 0.0 * x + 1)).T
     return squares
 
 
@@ -117,7 +120,7 @@ def _into_reach(terms: Floats, x: Figure, y: Figure, weights: Floats, reach: Fig
     """The shortest step that leaves the point no longer hollow."""
     weights = weights * terms[:, 0]
     likely = weights >= LIKELY_WEIGHT * column(pick(weights, weights.argmax(-1)))
-    nearest = np.where(likely, _squared_distances(terms, x, y), np.inf).argmin(axis=-1)
+    nearest = np.where(likely, _squared_distances(terms[:, :4], x, y), np.inf).argmin(axis=-1)
     east, north = pick(terms[:, 1], nearest) - x, pick(terms[:, 2], nearest) - y
     metres = (east**2 + north**2) ** 0.5
     share = (metres > reach) * (metres - reach) / (metres + LEAST_VARIANCE_M2)

@@ -44,7 +44,7 @@ class Match(Struct, gc=False):
     spots: Ints | None  # None for all
     score: Singles  # the log-likelihood, but for a constant
     cost: Singles  # of the levels
-    mismatch: Singles  # see `overlap`
+    mismatch: Singles  # falls as the overlap rises; see `fit_at`
     gain: Singles  # dB by which the scans are louder than the map
     evidence: Figure  # how many independent APs were heard
     weight: Singles  # by heard AP
@@ -53,12 +53,9 @@ class Match(Struct, gc=False):
     loud: Singles  # dB above "not heard"
     own: Singles  # the same for the spot's own mean scan
 
-    def overlap(self, at: Figure) -> Figure:
-        """Sørensen's likeness of the scans to a spot's own mean scan, from 0 to 1."""
-        return 1 + MISMATCH_FLOOR - 2 * pick(self.mismatch, at)
-
-    def cost_per_ap(self, at: Figure) -> Figure:
-        return pick(self.cost, at) / self.evidence
+    def fit_at(self, at: Figure) -> tuple[Figure, Figure]:
+        """At a spot: the levels' cost per AP, and Sørensen's overlap with its own mean scan, from 0 to 1."""
+        return pick(self.cost, at) / self.evidence, 1 + MISMATCH_FLOOR - 2 * pick(self.mismatch, at)
 
 
 class MappedAps(NamedTuple):
@@ -155,7 +152,7 @@ class PlaceMap:
         error, precision, own, reward = block[0], block[1], block[2], block[3]
         loud = loud[..., None].repeat(block.shape[-1], -1)  # quicker than broadcasting it twice
         loudness = total(loud * (precision > 0)) + 1 if self._has_gaps else total(loud)
-        likelihood = total(reward) - silence.cost
+        score = total(reward) - silence.cost
         spare = reward
         mismatch = _MOST_MISMATCH - total(np.minimum(own, loud, out=spare)) / (silence.loudness + loudness)
 
@@ -169,8 +166,10 @@ class PlaceMap:
         cost = total(np.log(costs, costs))  # log1p takes five times as long
 
         # Readings are correlated, so their plain sum would be far too sure.
-        trust = column(evidence / (evidence + tuning.few_aps))
-        score = (likelihood - cost) * (trust * tuning.level_weight / column(evidence) ** 0.5)
+        aps = column(evidence)
+        trust = aps / (aps + tuning.few_aps)
+        score -= cost
+        score *= trust * tuning.level_weight / aps**0.5
         score -= trust * tuning.overlap_weight * np.log(mismatch)
         return Match(spots, score, cost, mismatch, gain, evidence, weight, error, loud, own)
 
