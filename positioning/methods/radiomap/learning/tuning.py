@@ -1,4 +1,4 @@
-"""The learner's tuned constants. `benchmarks/learning.py --tune` chooses them, with whole buildings left out."""
+"""The learner's tuned constants. `benchmarks/learning.py --tune` tries them with whole buildings left out."""
 
 from msgspec import Struct
 
