@@ -72,6 +72,11 @@ def erase(store: Store, erasure: Erasure) -> None:
             if not (was_removed and erasure.removed):  # those have their tombstones
                 bury_cell(store, cell.place, cell.name, facts_of(cell, corrections), edits + ERASED_LEAD)
         db.execute(f"UPDATE cells SET successor = NULL WHERE successor IN {_LISTED}", values)
+        # An undone renaming leaves a name that points to no cell, so it may be one of theirs. Only undo needs it.
+        db.execute(
+            """DELETE FROM cells WHERE removed AND successor IS NULL AND id NOT IN (SELECT cell FROM scans)
+               AND id NOT IN (SELECT successor FROM cells WHERE successor IS NOT NULL)"""
+        )
         db.execute("DELETE FROM history")  # it holds names, coordinates and pictures
         bssids = _drop_unheard_beacons(store, {beacon for _, blob, _ in scans for beacon in _beacons_in(blob)})
         _prune_settings(store, bssids)

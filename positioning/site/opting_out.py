@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from wifiloc.positioning.scan import OPT_OUT_SUFFIX, Scan, bssid_digest
 from wifiloc.positioning.site import schema
+from wifiloc.positioning.site.ap_choices import restore_aps
 from wifiloc.positioning.site.learned import forget_learned
 from wifiloc.positioning.site.store import Store
 
@@ -59,6 +60,7 @@ class OptOuts:
         if self._until != opted_out(self._store):
             self._store.put(schema.OPTED_OUT_SETTING, self._until)
         if bssids := {*doomed.values(), *self._newly_heard} - spared:
+            restore_aps(self._store, bssids)  # the user's choices name it too
             self._store.after_commit(lambda site: forget_learned(site, bssids))
         if doomed:
             self._store.outdate_model()

@@ -103,3 +103,14 @@ def test_erasing_an_undone_import_leaves_the_other_sites_scans_and_lets_it_be_ma
     assert b"secret" not in pi.bytes
     assert filled.merge(pi).removed == 0
     assert pi.merge(filled).added == 302
+
+
+def test_a_name_from_an_undone_renaming_goes_too(filled):
+    store = filled.store
+    editing.rename_place(store, SECRET.place, "elsewhere")
+    filled.undo()
+    editing.rename_cell(store, SECRET, Cell(SECRET.place, "secret-undone", 9, 0))
+    filled.undo()
+    erase(store, plan_erasure(store, [SECRET]))
+    assert filled.cells == {KEPT}
+    assert b"secret" not in filled.bytes

@@ -4,6 +4,7 @@ from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.model.training import fit_model
 from wifiloc.positioning.scan import Reading, Scan
 from wifiloc.positioning.site import editing
+from wifiloc.positioning.site.ap_choices import ignore_aps, replace_aps
 from wifiloc.positioning.site.coverage import visits
 from wifiloc.positioning.site.intake import add_scans
 from wifiloc.positioning.site.learned import Learned, LearnedAp, LearnedSpot, change_learned, read_learned
@@ -44,6 +45,14 @@ def test_it_spreads_by_merging(laptop, pi, hearer_first):
         one.merge(other)
     assert len(laptop.scans) == len(pi.scans) == 2
     assert b"neighbour" not in laptop.bytes + pi.bytes
+
+
+def test_the_users_choices_no_longer_name_it(laptop):
+    add_scans(laptop.store, [scan(10, "flat")])
+    ignore_aps(laptop.store, ["neighbour"])
+    replace_aps(laptop.store, {"older": "neighbour"})
+    add_scans(laptop.store, [scan(20, "flat_nomap")])
+    assert b"neighbour" not in laptop.bytes
 
 
 def test_an_ap_that_only_the_daemon_had_learned_is_forgotten(laptop):
