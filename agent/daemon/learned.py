@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Iterable
+from contextlib import suppress
 
+from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.model.track import Track
 from wifiloc.positioning.site.folder import Site
@@ -20,12 +23,25 @@ class LearnedFile:
         self.problem: str | None = None  # why what is learned will not last
         self._site, self._may_write = site, may_write
         self._stamp: object = None
+        self._ahead_stamp: object = False  # of a file that waits for its model
         self._saved = Learned()
         self._wait, self._due = FIRST_SAVE_S, 0.0
 
     def was_changed(self) -> bool:
         """By another process, since it was last read or written here."""
         return self._stamp != self._stamp_now()
+
+    def is_ahead_of(self, cells: Iterable[Cell]) -> bool:
+        """Whether a command has given the file names that these cells lack, as a renaming does before it trains.
+
+        Reading it now would drop what was learned in those cells. Until it is read, nothing is written over it.
+        """
+        if (stamp := self._stamp_now()) != self._ahead_stamp:
+            known = {(cell.place, cell.name) for cell in cells} | {(one.place, one.cell) for one in self._saved.spots}
+            with suppress(WifilocError):  # `read` reports it
+                if any((spot.place, spot.cell) not in known for spot in read_learned(self._site).spots):
+                    self._ahead_stamp = stamp
+        return stamp == self._ahead_stamp
 
     def read(self) -> Learned:
         self._stamp = self._stamp_now()

@@ -79,6 +79,8 @@ class Locator:
         if seen == self._seen:
             if not (self._surveyed and self._learned and self._learned.was_changed()):
                 return False
+            if self._learned.is_ahead_of(self._surveyed.cells):
+                return False
             self._start(self._surveyed)
             return True
         self._seen = seen

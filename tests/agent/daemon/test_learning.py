@@ -9,7 +9,9 @@ import pytest
 
 from wifiloc.positioning import load_model
 from wifiloc.positioning.model.training import train
+from wifiloc.positioning.site.editing import rename_place
 from wifiloc.positioning.site.learned import forget_all_learned, forget_learned, learned_path, read_learned
+from wifiloc.positioning.site.store import Store
 from wifiloc.scanners.simulated import Spot
 
 UNSURVEYED_CHANNEL = 5825
@@ -53,6 +55,23 @@ def test_a_new_ap_on_another_channel_is_learned_and_outlasts_a_restart_and_retra
     world.run(lambda: asyncio.sleep(20))
     assert known(world) == [new_ap]
     assert UNSURVEYED_CHANNEL in world.daemon.status().channels
+
+
+def test_a_renaming_that_is_trained_later_costs_nothing_learned(new_world, surveyed, building, new_ap):
+    world = new_world(building)
+
+    async def story():
+        await wander(world, 8)
+        with Store.open(surveyed) as store:
+            rename_place(store, "", "office")
+        await asyncio.sleep(10)
+        assert known(world) == [new_ap]
+        train(surveyed)
+        await asyncio.sleep(10)
+        assert known(world) == [new_ap]
+
+    world.run(story)
+    assert {spot.place for spot in read_learned(surveyed).spots} == {"office"}
 
 
 def test_it_writes_seldom(new_world, surveyed, building, new_ap):
