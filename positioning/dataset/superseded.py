@@ -27,9 +27,13 @@ CHANGED_SIGNAL_SHARE = 0.1  # of a cell's; under this, its old scans tell more t
 CHANGED_CELL_SHARE = 0.25  # of the APs in a checked cell's range
 RENEWED_SHARE = 0.9  # of a floor's cells need new scans before a changed AP helps more than it misleads
 ONE_ROUND_S = 4 * 3600.0  # visits this close in time belong to one round of surveying
+REPLACING_S = 600.0  # a pause in surveying that is long enough to replace a router
+FEWEST_EARLIER_CELLS = 2  # what one cell alone hears says nothing about the reach of an AP
+ROUTER_SHARE = 0.6  # of a place's scans hear its router, so a new cell among the same neighbours would too
+ALIKE_DB = 6.0  # the mean difference in level between cells that lie side by side
 
 NEW = "it is new or has moved since the survey; it counts once nearly all cells of its floor are surveyed again"
-GONE = "newer visits no longer hear it"
+GONE = "newer visits no longer hear it; if it was replaced, run `wifiloc aps replace`"
 
 
 class Current(NamedTuple):
@@ -65,6 +69,8 @@ def load_current(store: Store) -> Current:
 def without_outdated(survey: Survey) -> Current:
     """From the first check or sign of a changed AP on, visits are held against their cells' older scans."""
     first, came, moved, gone = _changes_between_visits(survey)
+    for row, came_here, gone_here in _routers_replaced_before_new_cells(survey):
+        first, came, gone = min(first, row), came | came_here, gone | gone_here
     first_check = int(survey.check.argmax()) if survey.check.any() else len(survey)
     if (first := min(first, first_check)) == len(survey):
         return Current(survey, {})
@@ -72,11 +78,13 @@ def without_outdated(survey: Survey) -> Current:
     again = survey.visit != survey.visit[firsts][cell]
     surveyed = (np.arange(len(survey)) < first) | ~again
     revisits = [_revisit(survey, number, surveyed) for number in np.unique(survey.cell[~surveyed]).tolist()]
-    if not revisits:
+    if not (revisits or gone.any()):
         return Current(survey, {})
-    starts = np.array([one.row for one in revisits])
-    in_range, differs = np.array([one.loudness > 0 for one in revisits]), np.array([one.differs for one in revisits])
-    since = np.where(differs, [[one.since] for one in revisits], len(survey)).min(axis=0)  # by AP: first seen changed
+    starts, agreed = np.array([one.row for one in revisits]), np.array([one.since for one in revisits], dtype=np.intp)
+    in_range = np.array([one.loudness > 0 for one in revisits], dtype=np.bool_).reshape(-1, len(survey.aps))
+    differs = np.array([one.differs for one in revisits], dtype=np.bool_).reshape(in_range.shape)
+    # By AP: where it was first seen changed.
+    since = np.where(differs, agreed[:, None], len(survey)).min(axis=0, initial=len(survey))
     checked = starts >= first_check  # checks can be months apart, so those before a change do not outvote it
     asked = in_range & (starts[:, None] >= since)
     changed = (came | moved | ap_changes.has_changed(asked[checked], differs[checked])) & ~gone
@@ -132,15 +140,64 @@ def _changes_between_visits(survey: Survey) -> tuple[int, Mask, Mask, Mask]:
     return int(np.where(moved, first_differs, shows).min()), came, moved, gone
 
 
+def _routers_replaced_before_new_cells(survey: Survey) -> Iterator[tuple[int, Mask, Mask]]:
+    """A new cell has no earlier visit, so it is held against an earlier cell that hears the other APs as it does.
+
+    Unnoticed, it would be the only cell with the new router, and so the answer everywhere. Gives the row where its
+    visit starts, and which APs came and went.
+    """
+    cells, firsts = np.unique(survey.cell, return_index=True)
+    later = survey.time[firsts] > np.fmax.accumulate(survey.time)[np.maximum(firsts - 1, 0)] + REPLACING_S
+    if not later.any():
+        return
+    (first_heard, last_heard), times = _first_and_last_rows(survey), times_heard(survey)
+    place = np.unique([cell.place for cell in survey.cells], return_inverse=True)[1][survey.cell]
+    in_place = [np.flatnonzero(place == number) for number in range(place.max() + 1)]
+    for cell, row in zip(cells[later].tolist(), firsts[later].tolist(), strict=True):
+        earlier = in_place[place[row]][: in_place[place[row]].searchsorted(row)]
+        if not (gone := (last_heard < row) & (times >= ROUTER_SHARE * len(earlier))).any():
+            continue
+        earlier = earlier[_comparable(survey, earlier, row)]
+        rows = np.flatnonzero((survey.cell == cell) & (survey.visit == survey.visit[row]))
+        if len(rows) < FEWEST_SCANS or len(np.unique(survey.cell[earlier])) < FEWEST_EARLIER_CELLS:
+            continue
+        now = _usual_levels(survey, rows)
+        came, gone = (first_heard >= row) & (now > -np.inf), gone & (now == -np.inf)
+        if not (loud := came & (now >= LOUD_DBM)).any():
+            continue
+        old_names, new_names = ({survey.ssids[ap] for ap in np.flatnonzero(one).tolist()} for one in (gone, loud))
+        rest, namesake = ~(loud | gone), any(old_names & new_names)
+        for other in np.unique(survey.cell[earlier]).tolist():
+            before = _usual_levels(survey, earlier[survey.cell[earlier] == other])
+            if (before[gone] >= LOUD_DBM).any() and _alike(before[rest], now[rest], if_silent=namesake):
+                yield row, came, gone
+                break
+
+
+def _alike(before: Floats, now: Floats, *, if_silent: bool) -> bool:
+    """Of usual levels: half of the APs in range are so in both, and about as loud. With none, it is `if_silent`."""
+    either, both = np.maximum(before, now) > FAINT_DBM, np.minimum(before, now) > FAINT_DBM
+    if not either.any():
+        return if_silent
+    differences = np.abs(before.clip(FAINT_DBM) - now.clip(FAINT_DBM))[either]
+    return bool(2 * both.sum() >= either.sum() and differences.mean() <= ALIKE_DB)
+
+
+def _comparable(survey: Survey, rows: Ints, latest: int) -> Mask:
+    """Two devices compare only if they name their channels."""
+    told = np.array([bool(channels) for channels in survey.channel_sets])
+    same: Mask = survey.device[rows] == survey.device[latest]
+    return same | (told[survey.channel_set[rows]] & bool(told[survey.channel_set[latest]]))
+
+
 def _comparable_visits(survey: Survey) -> Iterator[list[Ints]]:
-    """The rows of each cell's visits, if it has several. Two devices compare only if they name their channels."""
+    """The rows of each cell's visits, if it has several."""
     stay = survey.visit.astype(np.int64) * len(survey.cells) + survey.cell
     _, firsts, scans = np.unique(stay, return_index=True, return_counts=True)
     firsts = np.sort(firsts[scans >= FEWEST_SCANS])
     for cell in np.flatnonzero(np.bincount(survey.cell[firsts]) > 1).tolist():
         rows, starts = np.flatnonzero(survey.cell == cell), firsts[survey.cell[firsts] == cell]
-        told = np.array([bool(survey.channel_sets[number]) for number in survey.channel_set[starts].tolist()])
-        starts = starts[(survey.device[starts] == survey.device[starts[-1]]) | (told & told[-1])]
+        starts = starts[_comparable(survey, starts, starts[-1])]
         if len(starts) > 1:
             yield [rows[survey.visit[rows] == visit] for visit in survey.visit[starts].tolist()]
 

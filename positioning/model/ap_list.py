@@ -9,6 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from wifiloc.positioning.dataset.superseded import GONE
 from wifiloc.positioning.health import MOVED, VANISHED, MapHealth
 from wifiloc.positioning.model.model import Model
 from wifiloc.positioning.scan import Reading, Scan
@@ -43,7 +44,7 @@ def list_aps(model: Model, health: MapHealth, choices: ApChoices, names: Names) 
     states |= {bssid: ("moved", RELEARNED if bssid in health.learned else MOVED) for bssid in health.moved}
     states |= dict.fromkeys(health.vanished, ("vanished", VANISHED))
     states |= dict.fromkeys(choices.ignored, ("ignored", CHOSEN))
-    ssids = catalogue.ssids or [None] * len(catalogue.bssids)
+    ssids = catalogue.ssids or [names.get(bssid, (None,))[0] for bssid in catalogue.bssids]  # format 1 has none
     names = names | dict(zip(catalogue.bssids, zip(ssids, catalogue.freqs, strict=True), strict=True))
     share = dict(zip(catalogue.bssids, catalogue.ap_worth.share, strict=True))
     aps = []
@@ -54,13 +55,14 @@ def list_aps(model: Model, health: MapHealth, choices: ApChoices, names: Names) 
 
 
 def successors(
-    surveyed: Sequence[Ap], scans: Sequence[Scan], renamed: tuple[str, str] | None = None
+    aps: Sequence[Ap], scans: Sequence[Scan], renamed: tuple[str, str] | None = None
 ) -> list[tuple[Ap, Reading]]:
     """Surveyed APs that these scans miss, each with a new AP of its SSID and band.
 
-    `surveyed` has the loudest first; among namesakes, the loudest new AP goes to the loudest old one. `renamed` is an
+    `aps` has the loudest first; among namesakes, the loudest new AP goes to the loudest old one. `renamed` is an
     old SSID and the one that the new router has.
     """
+    surveyed = [ap for ap in aps if ap.state == "surveyed" or ap.reason == GONE]
     readings = defaultdict(list)
     for scan in scans:
         for reading in scan.fresh():

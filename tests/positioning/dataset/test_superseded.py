@@ -64,6 +64,30 @@ def test_the_first_room_sets_both_routers_aside(store, flat):
     assert load_current(store).set_aside == dict.fromkeys(old, GONE) | dict.fromkeys(new, NEW)
 
 
+@pytest.mark.parametrize("neighbours", [0, 2, 5])
+def test_a_room_that_is_added_after_a_new_router_is_not_the_answer_everywhere(store, flat, neighbours):
+    home = flat(neighbours)
+    add_scans(store, home.survey([0, 2, 3, 4, 5], scans=12))
+    new = home.router(20)
+    home.building.time += 86400
+    add_scans(store, home.survey([1], scans=12))
+    assert set(new) <= load_current(store).set_aside.keys()
+    assert shares(store, home)[1] < 0.06
+    for room in ROOMS:
+        add_scans(store, home.survey([room], scans=12))
+    assert set(new) <= set(load_current(store).survey.aps.bssids)
+
+
+def test_an_outbuilding_with_its_own_ap_replaces_no_router(store, flat):
+    home = flat(5)
+    add_scans(store, home.survey(range(5), scans=12))
+    home.neighbours = [*home.neighbours[:1], *(home.building.new_ap(n)._replace(x=14, y=n - 30) for n in (30, 31))]
+    home.router(20, x=10, y=6)
+    home.building.time += 86400
+    add_scans(store, home.survey([5], scans=12))
+    assert load_current(store).set_aside == {}
+
+
 def test_a_new_survey_wins_after_the_router_has_moved(store, flat):
     home = flat(5)
     add_scans(store, home.survey(scans=12))
