@@ -12,6 +12,7 @@ from wifiloc.positioning.errors import NoSurvey, WifilocError
 from wifiloc.positioning.health import MapHealth
 from wifiloc.positioning.model.ap_list import Ap, Names, list_aps
 from wifiloc.positioning.model.model import Model
+from wifiloc.positioning.model.status import is_borrowed
 from wifiloc.positioning.scan import canonical_bssid, is_mac
 from wifiloc.positioning.site.ap_choices import ApChoices, ap_choices, ignore_aps
 from wifiloc.positioning.site.folder import Site
@@ -44,9 +45,18 @@ def bssids_named(aps: list[Ap], names: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(bssids))
 
 
+def require_own_model(site: Site) -> None:
+    """A choice about APs works through training, which needs the model's survey."""
+    if not site.survey_path.exists() or is_borrowed(site):
+        raise WifilocError(
+            "the model was trained on another device's survey: run this there, and `wifiloc import` its new model here"
+        )
+
+
 def ignore_named(settings: Settings, names: Iterable[str]) -> list[str]:
     """Returns their BSSIDs. The caller trains."""
     site, known = Site(settings.site), site_aps(settings)
+    require_own_model(site)
     bssids = bssids_named(known, names)
     if all(ap.bssid in bssids for ap in known if ap.state == "surveyed"):
         raise WifilocError("that would leave no surveyed AP to locate by")

@@ -9,7 +9,7 @@ from wifiloc.agent.protocol import Hello, Status
 from wifiloc.agent.settings import Settings
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.model.status import is_behind, is_foreign
-from wifiloc.positioning.model.summary import Summary, read_summary
+from wifiloc.positioning.model.summary import MODEL_FORMAT, Summary, read_summary
 from wifiloc.positioning.site.folder import Site
 from wifiloc.positioning.site.store import HOW_TO_START, Store
 
@@ -34,6 +34,14 @@ class Overview(Struct, omit_defaults=True):
     hello: Hello | None = None
     daemon: Status | None = None
     problems: dict[str, str] = field(default_factory=dict)  # why "survey", "model" or "daemon" is missing
+
+    @property
+    def has_older_model(self) -> bool:
+        """Whether an earlier release trained the model, on the survey that is here."""
+        model, survey = self.model, self.survey
+        if model is None or survey is None or model.format == MODEL_FORMAT:
+            return False
+        return (model.revision, model.cells) == (survey.revision, survey.cells) and model.scans <= survey.scans
 
 
 def take_overview(settings: Settings) -> Overview:

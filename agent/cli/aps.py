@@ -74,19 +74,20 @@ def replace(pairs: tuple[str, ...], ssid: tuple[str, str] | None, yes: bool, wan
       wifiloc aps replace
       wifiloc aps replace a4:2b:b0:11:22:33=3c:84:6a:44:55:66
     """
-    from wifiloc.agent.aps import site_aps
+    from wifiloc.agent.aps import require_own_model, site_aps
     from wifiloc.positioning.model.ap_list import successors
     from wifiloc.positioning.site.ap_choices import replace_aps
     from wifiloc.positioning.site.store import Store
 
     settings, site = current_settings(), current_site()
     known = site_aps(settings, learned_too=False)
+    require_own_model(site)
     if pairs:
         chosen = dict(_pair(text, {ap.bssid for ap in known}) for text in pairs)
     else:
         with scans_from(wanted, to_keep=True) as source:
             scans = [one.without_opted_out(settings.allow_nomap) for one in islice(source.scans, LISTENING_SCANS)]
-        if not (found := successors([ap for ap in known if ap.state == "surveyed"], scans, ssid)):
+        if not (found := successors(known, scans, ssid)):
             raise WifilocError(
                 "no new AP nearby has the SSID and band of a missing one: go near the router, give its new name with "
                 "--ssid OLD NEW, or give the BSSIDs as OLD=NEW from `wifiloc aps` and `wifiloc scan`"

@@ -66,6 +66,8 @@ def _site_rows(overview: Overview) -> Rows:
             yield "", FOREIGN
         if overview.behind:
             yield "", "the survey has changed since: run `wifiloc train`"
+        if overview.has_older_model:
+            yield "", "an earlier release trained it: run `wifiloc train` for this one's accuracy"
         if model.expected:
             yield "Expect", describe_accuracy(model.expected)
     else:

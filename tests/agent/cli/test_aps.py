@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -67,6 +69,28 @@ def test_replace_proposes_the_pairs_and_restore_takes_them_back(site, home, wifi
     assert sum(model.locate(scan).cell == scan.cell for scan in scans) > 0.8 * len(scans)
     wifiloc("aps", "restore", *new)
     assert set(old) <= states().keys() - set(new)
+
+
+def test_replace_still_finds_the_pairs_after_a_room_was_surveyed_again(site, home, wifiloc, states, write_trace):
+    new = home.router(20)
+    with Store.open(site) as store:
+        add_scans(store, home.survey([0]))
+    train(site)
+    assert "wifiloc aps replace" in wifiloc("aps").stdout
+    wifiloc("aps", "replace", "--yes", "--replay", write_trace(home.survey([0])))
+    assert states() == dict.fromkeys([*new, *(ap.bssid for ap in home.neighbours)], "surveyed")
+
+
+def test_a_site_of_the_first_release_has_its_ssids_and_is_told_to_train(tmp_path, wifiloc):
+    old = shutil.copytree(Path(__file__).parents[2] / "fixtures/site-1", tmp_path / "old")
+    assert any("ssid" in json.loads(line) for line in wifiloc("--site", old, "aps", "--json").stdout.splitlines())
+    assert "an earlier release trained it" in wifiloc("--site", old, "status").stdout
+
+
+@pytest.mark.parametrize("words", [("ignore", "home"), ("replace",)])
+def test_a_device_with_only_a_model_is_sent_to_the_survey(site, home, wifiloc, words):
+    site.survey_path.unlink()
+    assert "run this there" in wifiloc("aps", *words, status=1).stderr
 
 
 @pytest.mark.parametrize(
