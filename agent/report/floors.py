@@ -14,7 +14,7 @@ from wifiloc.agent.report.labels import RoomLabel, lettered, names_fit
 from wifiloc.agent.report.shades import round_up
 from wifiloc.positioning.cell import XY, Cell
 from wifiloc.positioning.model.summary import Suggestion
-from wifiloc.positioning.site.floorplans import PICTURE_TYPE, FloorPlan
+from wifiloc.positioning.site.floorplans import PICTURE_TYPE, FloorPlan, floor_title
 
 WIDTH = 1000  # of every drawing; whole units are then finer than a pixel
 MOST_HEIGHT = 900
@@ -31,8 +31,8 @@ class Floor:
     def __init__(self, number: int, cells: list[Cell], picture: tuple[FloorPlan, bytes] | None) -> None:
         self.id = f"floor{number}"
         self.cells = cells
-        self._key = place, floor = cells[0].place, cells[0].floor
-        self.title = ", ".join(part for part in (place, None if floor is None else f"floor {floor}") if part)
+        self._key = cells[0].place, cells[0].floor
+        self.title = floor_title(*self._key)
         spots = np.array([(cell.x, cell.y) for cell in cells], dtype=np.float64)
         outline = np.vstack([spots, *(picture[0].corners if picture else [])])
         low, high = outline.min(axis=0), outline.max(axis=0)

@@ -11,6 +11,7 @@ from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.dataset.levels import Floats
 from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.methods.base import HeldOut
+from wifiloc.positioning.site.names import known_to_differ
 
 FAR_M = 8.0  # Wi-Fi cannot be expected to tell closer cells apart
 FAR_MEDIANS = 3.0  # nor, in a sparse survey, cells within this many times its median error
@@ -49,12 +50,12 @@ def confusions(survey: Survey, held_out: HeldOut | None) -> list[Confusion]:
 
 def are_apart(cell: Cell, other: Cell, far: float) -> bool:
     """Whether taking one for the other is a mistake, rather than Wi-Fi's usual blur."""
-    if cell.place != other.place or (cell.floor != other.floor and None not in (cell.floor, other.floor)):
+    if cell.place != other.place or known_to_differ(cell.floor, other.floor):
         return True
     if (metres := cell.distance(other)) is not None:
         return metres >= far
     # A spot with no room may well lie inside a room that has no coordinates.
-    return None not in (cell.effective_room, other.effective_room) and cell.effective_room != other.effective_room
+    return known_to_differ(cell.effective_room, other.effective_room)
 
 
 def separation(survey: Survey, cell: Cell, other: Cell) -> float:

@@ -9,7 +9,7 @@ from wifiloc.positioning.cell import UNNAMED_PLACE, Cell, spot_name
 from wifiloc.positioning.errors import BadInput
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site.corrections import CellFacts, Past
-from wifiloc.positioning.site.names import RoomSpellings, name_on_floor
+from wifiloc.positioning.site.names import RoomSpellings, known_to_differ, name_on_floor
 from wifiloc.positioning.site.store import Store, from_json
 
 
@@ -42,10 +42,10 @@ class CellRows:
         if cell == given:
             return row, cell
         moved = None not in (cell.x, given.x) and (cell.x, cell.y) != (given.x, given.y)
-        other_room = None not in (cell.room, given.room) and cell.room != given.room
+        other_room = known_to_differ(cell.room, given.room)
         is_older = (cell.place, cell.name.casefold()) in self._older_cells
         # Many buildings have a "101" or a "kitchen" on every floor, and a cell lies on one.
-        if None not in (cell.floor, given.floor) and cell.floor != given.floor:
+        if known_to_differ(cell.floor, given.floor):
             apart = replace(given, name=name_on_floor(given.name, given.floor))
             if is_older and (apart.place, apart.name) not in self._cells:
                 self.named_apart[given] = apart.name

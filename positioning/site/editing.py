@@ -11,7 +11,7 @@ from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.site.cell_rows import revive_cells_with_scans, save_cell
 from wifiloc.positioning.site.coverage import Visit
 from wifiloc.positioning.site.frames import frames, save_frames
-from wifiloc.positioning.site.names import RoomSpellings
+from wifiloc.positioning.site.names import RoomSpellings, known_to_differ
 from wifiloc.positioning.site.store import Store, to_json
 from wifiloc.positioning.site.tombstones import ERASED
 from wifiloc.positioning.site.undo import remove_cells_made_by, undoable
@@ -72,7 +72,7 @@ def rename_place(store: Store, place: str, name: str) -> None:
         for cell in cells:
             if cell.place == place:
                 twin = there.get(cell.name.casefold())
-                if twin and None not in (twin.floor, cell.floor) and twin.floor != cell.floor:
+                if twin and known_to_differ(twin.floor, cell.floor):
                     raise WifilocError(f"{cell.label} and {twin.label} are on different floors: rename one first")
                 _rename(store, cell, twin or replace(cell, place=name))
         values = {"old": place, "new": name}

@@ -220,9 +220,13 @@ def _keep(store: Store, kept: dict[tuple[str, int | None], FloorPlan]) -> None:
     save_plans(store, to_builtins(list(kept.values())))
 
 
+def floor_title(place: str, floor: int | None) -> str:
+    """Such as `office, floor 2`. Empty if the place has no name and the floor no number."""
+    return ", ".join(part for part in (place, None if floor is None else f"floor {floor}") if part)
+
+
 def _title(place: str, floor: int | None) -> str:
-    where = ", ".join(part for part in (place, None if floor is None else f"floor {floor}") if part)
-    return f"the plan of {where}" if where else "the floor plan"
+    return f"the plan of {where}" if (where := floor_title(place, floor)) else "the floor plan"
 
 
 def _oriented(pixel: XY, mirrored: bool) -> complex:

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from wifiloc.positioning.cell import OTHER_SPOT_M, Cell, point_text
 from wifiloc.positioning.site.corrections import CellFacts
-from wifiloc.positioning.site.names import CellName, RoomSpellings, name_on_floor, spelled_as
+from wifiloc.positioning.site.names import CellName, RoomSpellings, known_to_differ, name_on_floor, spelled_as
 from wifiloc.positioning.site.tombstones import NO_TOMBSTONE, cell_marks, highest
 
 
@@ -172,4 +172,4 @@ def _keep_spots(copy: CellCopy, other: CellCopy, merged: CellFacts) -> bool:
 
 def _contradict(one: Cell, other: Cell) -> bool:
     rooms = [cell.room and cell.room.casefold() for cell in (one, other)]
-    return any(None not in pair and pair[0] != pair[1] for pair in (rooms, (one.floor, other.floor)))
+    return known_to_differ(*rooms) or known_to_differ(one.floor, other.floor)

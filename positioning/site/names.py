@@ -25,6 +25,11 @@ def spelled_as(name: str, known: Iterable[str | None]) -> str:
     return name if name in alike or not alike else alike[0]
 
 
+def known_to_differ(one: object, other: object) -> bool:
+    """Of two floors or rooms. None is not known, and so contradicts nothing."""
+    return one is not None and other is not None and one != other
+
+
 def name_on_floor(name: str, floor: int | None) -> str:
     """What a cell is called if its name is taken on another floor, such as `101@2`."""
     return f"{name}@{floor}"
@@ -139,7 +144,7 @@ def cell_to_survey(
 ) -> Cell:
     """The planned cell, completed with what the user says, or a new one. What contradicts the plan is refused."""
     known = match_cell(cells, name, place)
-    if known and floor is not None and known.floor not in (None, floor):
+    if known and known_to_differ(known.floor, floor):
         known = match_cell(cells, name_on_floor(known.name, floor), known.place) or known
     place, name = (known.place, known.name) if known else new_name(cells, name, place)
     if room:
@@ -150,7 +155,7 @@ def cell_to_survey(
         return given
     if known.x is not None and known.y is not None and at and (known.distance(given) or 0) > SAME_SPOT_M:
         raise _contradiction(known, f"at {point_text(known.x, known.y)}", point_text(*at))
-    if None not in (known.floor, floor) and known.floor != floor:
+    if known_to_differ(known.floor, floor):
         raise _contradiction(known, f"on floor {known.floor}", f"--floor {floor}")
     if room and known.room not in (None, room):
         raise _contradiction(known, f"in the room {known.room}", f"--room {shlex.quote(room)}")

@@ -14,6 +14,7 @@ from wifiloc.positioning.model.summary import Summary
 from wifiloc.positioning.position import Position
 from wifiloc.positioning.scan import Scan
 from wifiloc.positioning.site.intake import add_scans, labelled, new_visit
+from wifiloc.positioning.site.names import known_to_differ
 from wifiloc.positioning.site.queries import accept_pending, pending_visits
 from wifiloc.positioning.site.schema import CHECKS_SETTING, THRESHOLD_SETTING
 from wifiloc.positioning.site.store import Store
@@ -45,7 +46,7 @@ def judge(position: Position, cell: Cell) -> Check:
         fault = "no fix"
     elif (position.place or UNNAMED_PLACE) != cell.place:
         fault = "another place"
-    elif None not in (position.floor, cell.floor) and position.floor != cell.floor:
+    elif known_to_differ(position.floor, cell.floor):
         fault = "another floor"
     elif error in (None, math.inf) and (position.room is None or position.room != cell.effective_room):
         fault = "another room"

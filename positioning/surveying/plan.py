@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from wifiloc.positioning.cell import XY, Cell
 from wifiloc.positioning.errors import BadInput, WifilocError
-from wifiloc.positioning.site.names import SAME_SPOT_M, RoomSpellings, name_on_floor, place_for
+from wifiloc.positioning.site.names import SAME_SPOT_M, RoomSpellings, known_to_differ, name_on_floor, place_for
 
 MAX_GRID_CELLS = 10_000  # weeks of surveying; more is a slip, such as centimetres for metres
 TAKEN_SPACINGS = 0.5  # a grid leaves out the points that have a cell closer than this
@@ -65,7 +65,7 @@ def compare_plan(cells: Collection[Cell], plan: Iterable[tuple[str, Cell]]) -> P
         cell = rooms.respelled(replace(row, place=places[row.place.casefold()]))
         key = cell.place, cell.name.casefold()
         namesakes = filter(None, (listed.get(key), folded.get(key)))
-        if cell.floor is not None and any(other.floor not in (None, cell.floor) for other in namesakes):
+        if any(known_to_differ(other.floor, cell.floor) for other in namesakes):
             cell = replace(cell, name=name_on_floor(cell.name, cell.floor))
             key = cell.place, cell.name.casefold()
         if replace(listed.setdefault(key, cell), name=cell.name) != cell:

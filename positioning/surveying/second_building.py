@@ -14,6 +14,7 @@ from functools import cache
 from wifiloc.positioning.cell import Cell
 from wifiloc.positioning.errors import WifilocError
 from wifiloc.positioning.scan import Scan
+from wifiloc.positioning.site.names import known_to_differ
 from wifiloc.positioning.site.queries import beacons_heard
 from wifiloc.positioning.site.store import Store
 
@@ -113,7 +114,7 @@ def refuse_second_names(store: Store, rows: Collection[int], last_before: int) -
 
 
 def _is_near(cell: Cell, other: Cell) -> bool:
-    if cell.place != other.place or (cell.floor != other.floor and None not in (cell.floor, other.floor)):
+    if cell.place != other.place or known_to_differ(cell.floor, other.floor):
         return False
     if cell.name == other.name:
         return True
