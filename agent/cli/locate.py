@@ -39,11 +39,12 @@ def locate(k: int | None, track: bool, as_json: bool, wanted: SourceFlags) -> No
 
     if track and k:
         raise click.UsageError("-k cannot be combined with --track, which weighs past scans itself")
-    model = Model.load((site := current_site()).model_path)
-    model.allow_nomap(current_settings().allow_nomap)
+    settings, site = current_settings(), current_site()
+    model = Model.load(site.model_path)
+    model.allow_nomap(settings.allow_nomap)
     if has_changed_since(site, model.summary):
         say("Warning: the survey has changed since the model was trained: run `wifiloc train`.")
-    if (settings := current_settings()).learn:
+    if settings.learn:
         try:
             model = model.with_learned(read_learned(site))
         except WifilocError as error:

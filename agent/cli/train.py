@@ -13,7 +13,8 @@ from wifiloc.positioning.methods import METHODS, method_names
 from wifiloc.positioning.site.folder import Site
 
 if TYPE_CHECKING:
-    from wifiloc.positioning.model.training import Recipe, Trained
+    from wifiloc.positioning.model.recipe import Recipe
+    from wifiloc.positioning.model.training import Trained
 
 
 class _MethodChoice(click.Choice[str]):

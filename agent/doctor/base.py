@@ -67,3 +67,8 @@ class Installation:
                 return client.hello, client.status()
         except WifilocError as error:
             return error
+
+    @property
+    def status(self) -> Status | None:
+        """None if no daemon answers."""
+        return None if isinstance(self.daemon, WifilocError) else self.daemon[1]

@@ -27,7 +27,6 @@ def _in_surveyed_place(installation: Installation) -> bool:
 
 def check_running(installation: Installation) -> Iterator[Finding]:
     """The daemon's own report matters too: it has the service's password, and runs in its sandbox."""
-    if isinstance(installation.daemon, tuple):
-        _, status = installation.daemon
+    if status := installation.status:
         for name, state in status.outputs.items():
             yield (failure if name in status.failing_outputs else ok)(f"{name}: {state}")

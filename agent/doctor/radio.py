@@ -18,7 +18,7 @@ DEAF_FIX = "check the antenna, and the country in `iw reg get`"
 def check(installation: Installation) -> Iterator[Finding]:
     """The daemon knows best, since it may have privileges that this user lacks. With none, try the radio."""
     try:
-        if isinstance(installation.daemon, tuple) and (status := installation.daemon[1]).radio_fault:
+        if (status := installation.status) and status.radio_fault:
             yield failure(f"the daemon has no radio: {status.radio_fault}", status.radio_fix)
         elif daemon := daemon_on_this_radio(installation):
             hello, status = daemon

@@ -46,5 +46,5 @@ def check_model(installation: Installation) -> Iterator[Finding]:
         yield note("the survey has changed since it was trained", "run `wifiloc train`")
     else:
         yield ok(f"{summary.method}, {count(summary.cells, 'cell')}, {count(summary.aps, 'AP')}")
-    if isinstance(installation.daemon, tuple) and (health := installation.daemon[1].health) and health.aged:
+    if installation.status and (health := installation.status.health) and health.aged:
         yield note(f"the map has aged: {health.aged}")

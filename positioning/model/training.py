@@ -35,8 +35,6 @@ from wifiloc.positioning.site.opting_out import opted_out
 from wifiloc.positioning.site.schema import RECIPE_SETTING
 from wifiloc.positioning.site.store import Store
 
-__all__ = ["Recipe", "Trained", "fit_model", "fit_site", "train"]
-
 # Each fold costs another fit. These give the mean error to about a tenth.
 ESTIMATE_CELLS = 50
 ESTIMATE_SCANS_PER_FOLD = 400
@@ -96,15 +94,13 @@ def fit_site(store: Store, recipe: Recipe | None = None) -> Trained:
         ignored = ap_choices(store).ignored
         unwanted = sorted({*opted_out(store), *map(bssid_digest, ignored)})
     trained = fit_model(current.survey, chosen.method, chosen.params, chosen.cleaning)
-    trained.model.summary.site, trained.model.summary.revision = site_id, revision
-    trained.model.summary.anchors = anchors
-    trained.model.summary.marks, remarks = advise(trained.survey, trained.held_out, planned)
-    trained.model.summary.remarks = [
-        *filter(None, [why_no_estimate(trained.survey, trained.model.summary.expected)]),
-        *remarks,
-    ]
-    trained.model.summary.ignored |= current.set_aside | dict.fromkeys(ignored, CHOSEN)
-    trained.model.summary.unwanted = unwanted
+    summary = trained.model.summary
+    summary.site, summary.revision = site_id, revision
+    summary.anchors = anchors
+    summary.marks, remarks = advise(trained.survey, trained.held_out, planned)
+    summary.remarks = [*filter(None, [why_no_estimate(trained.survey, summary.expected)]), *remarks]
+    summary.ignored |= current.set_aside | dict.fromkeys(ignored, CHOSEN)
+    summary.unwanted = unwanted
     return replace(trained, set_aside=len(current.set_aside), superseded=current.superseded)
 
 

@@ -5,7 +5,8 @@ from itertools import dropwhile, pairwise
 
 import pytest
 
-from wifiloc.positioning.model.training import Recipe, train
+from wifiloc.positioning.model.recipe import Recipe
+from wifiloc.positioning.model.training import train
 from wifiloc.positioning.site.intake import add_scans
 from wifiloc.positioning.site.store import Store
 from wifiloc.scanners.simulated import Building, Device, Spot
