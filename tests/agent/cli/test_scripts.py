@@ -73,4 +73,7 @@ def test_wait_takes_any_case_and_refuses_another_sites_daemon(
     wifiloc("wait", "--room", "Lobby", "--timeout", 60)
     for words in (["wait", "--room", "lobby"], ["watch"]):
         assert "serves another site" in wifiloc("--site", tmp_path, *words, status=1).stderr
+    assert "serves another site" in wifiloc("--site", tmp_path, "status").stdout
+    (link := tmp_path / "link").symlink_to(surveyed.folder)
+    assert "another site" not in wifiloc("--site", link, "status").stdout
     assert "goes before" in wifiloc("watch", "--site", tmp_path, status=2).stderr
