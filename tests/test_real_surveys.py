@@ -31,3 +31,27 @@ def test_two_places_with_overlapping_coordinates_locate_as_well_as_alone(shared)
     for name in names:
         alone, test = fit_model(Survey.from_scans(surveys[name])).model, read(name, "test")
         assert mean_error(together, test, name) == pytest.approx(mean_error(alone, test, name), rel=0.03)
+
+
+# Metres, or the share of wrong rooms, on every third test scan. The bound is tight enough that switching off any
+# term of the score breaks it. A change that gains must update the table.
+EXPECTED = {
+    "data/mannheim": 1.81,
+    "data/hcxy": 2.07,
+    "data/library": 2.316,
+    "data/glover-phones": 0.819,
+    "data/tampere": 6.12,
+    "lived/house": 0.2595,
+    "lived/offices": 0.4085,
+}
+
+
+@pytest.mark.parametrize("case", EXPECTED)
+def test_the_error_is_as_expected(shared, case):
+    survey, test = (list(ScanFile(shared / f"{case}.{part}.jsonl.xz")) for part in ("survey", "test"))
+    model, test = fit_model(Survey.from_scans(survey)).model, test[::3]
+    if test[0].x is None:
+        error = fmean(model.locate(scan).room != scan.cell for scan in test)
+    else:
+        error = mean_error(model, [scan for scan in test if len(model.aps.hear(scan).ap)], None)
+    assert error == pytest.approx(EXPECTED[case], rel=0.01)

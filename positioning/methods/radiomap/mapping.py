@@ -116,6 +116,7 @@ def _regress(xy: Floats, level: Floats, at: Floats, tuning: Tuning) -> tuple[Flo
         xy, step = np.column_stack([x, y]), step * POOLING_GROWTH
     covariance = kernel(xy, xy)
     covariance.flat[:: len(xy) + 1] += tuning.spot_noise / pooled
-    whiten = lapack.strtri(lapack.spotrf(covariance.T, lower=True)[0], lower=True)[0]
+    # In double precision: OpenBLAS 0.3.30 gets a single-precision Cholesky factor wrong on Arm with 512-bit SVE.
+    whiten = lapack.strtri(lapack.dpotrf(covariance.T, lower=True)[0], lower=True)[0]
     basis = blas.strmm(1.0, whiten, kernel(at, xy).T, lower=True, overwrite_b=True)
     return (whiten @ level.astype(np.float32)) @ basis, (1 - np.einsum("ij,ij->j", basis, basis)).clip(0)

@@ -18,7 +18,8 @@ USUAL_DB_SHARE = 0.5
 USUAL_TURNOVER_SHARE = 2.0
 MEDIAN_STEP = 0.07  # of a threshold, so that the usual change is known after a dozen scans
 LEAST_WEIGHT = 1e-13  # against the likeliest area; no one scan can say more
-MOST_SCANS = 20  # of a stay that count, so that a change which creeps up still shows within a minute
+MOST_SCANS = 20  # of a stay that count, which is about a minute
+CLEAR_STAY_LOG_ODDS = 35.0  # over those scans; so much switches the room even if the device crept there unnoticed
 
 
 class RoomFilter:
@@ -48,6 +49,8 @@ class RoomFilter:
         self._log_odds = log_odds - log_odds[best]
         if self._last is None or -self._log_odds[self.area] > tuning.switch_log_odds * self.scans:
             self.area = best
+        elif (self._mean_log_weight.max() - self._mean_log_weight[self.area]) * self.scans > CLEAR_STAY_LOG_ODDS:
+            self.area = int(self._mean_log_weight.argmax())
         self._last = heard
 
     @property

@@ -89,6 +89,26 @@ def test_overwhelming_evidence_switches_the_room_at_once(model, building):
     assert [track.update(scan).room for scan in scans] == ["lobby"] * 30 + ["store"] * 3
 
 
+def test_a_device_that_creeps_into_another_room_is_not_held_for_ever(fit, in_room):
+    home = Building(2, columns=2, rows=1, room_size=4, aps=4)
+    rooms = in_room(home, 0, 15), in_room(home, 1, 15)
+    model = fit(rooms[0] + rooms[1])
+
+    def between(share):
+        means = [
+            [fmean(ap.rssi for scan in room for ap in scan.aps if ap.bssid == bssid) for room in rooms]
+            for bssid in model.aps.bssids
+        ]
+        return Scan(
+            aps=[Reading(bssid, a + share * (b - a)) for bssid, (a, b) in zip(model.aps.bssids, means, strict=True)]
+        )
+
+    shown = [
+        position.room for position in map(model.track().update, (between(min(step / 50, 0.8)) for step in range(80)))
+    ]
+    assert (shown[0], shown[-1]) == ("lobby", "kitchen")
+
+
 def test_weak_evidence_holds_the_room(fit, in_room):
     home = Building(2, columns=2, rows=1, room_size=4, aps=4)
     survey = in_room(home, 0, 15) + in_room(home, 1, 15)
