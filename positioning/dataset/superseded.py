@@ -30,7 +30,8 @@ ONE_ROUND_S = 4 * 3600.0  # visits this close in time belong to one round of sur
 REPLACING_S = 600.0  # a pause in surveying that is long enough to replace a router
 FEWEST_EARLIER_CELLS = 2  # what one cell alone hears says nothing about the reach of an AP
 ROUTER_SHARE = 0.6  # of a place's scans hear its router, so a new cell among the same neighbours would too
-ALIKE_DB = 6.0  # the mean difference in level between cells that lie side by side
+FEWEST_ALIKE_APS = 3  # fewer can be as loud in two distant rooms
+ALIKE_SHARE = 1 / 3  # of the new AP's rise; if other APs differ by less on average, distance cannot explain it
 
 NEW = "it is new or has moved since the survey; it counts once nearly all cells of its floor are surveyed again"
 GONE = "newer visits no longer hear it; if it was replaced, run `wifiloc aps replace`"
@@ -69,7 +70,7 @@ def load_current(store: Store) -> Current:
 def without_outdated(survey: Survey) -> Current:
     """From the first check or sign of a changed AP on, visits are held against their cells' older scans."""
     first, came, moved, gone = _changes_between_visits(survey)
-    for row, came_here, gone_here in _routers_replaced_before_new_cells(survey):
+    for row, came_here, gone_here in _changes_before_new_cells(survey):
         first, came, gone = min(first, row), came | came_here, gone | gone_here
     first_check = int(survey.check.argmax()) if survey.check.any() else len(survey)
     if (first := min(first, first_check)) == len(survey):
@@ -78,7 +79,7 @@ def without_outdated(survey: Survey) -> Current:
     again = survey.visit != survey.visit[firsts][cell]
     surveyed = (np.arange(len(survey)) < first) | ~again
     revisits = [_revisit(survey, number, surveyed) for number in np.unique(survey.cell[~surveyed]).tolist()]
-    if not (revisits or gone.any()):
+    if not (revisits or came.any()):
         return Current(survey, {})
     starts, agreed = np.array([one.row for one in revisits]), np.array([one.since for one in revisits], dtype=np.intp)
     in_range = np.array([one.loudness > 0 for one in revisits], dtype=np.bool_).reshape(-1, len(survey.aps))
@@ -140,22 +141,25 @@ def _changes_between_visits(survey: Survey) -> tuple[int, Mask, Mask, Mask]:
     return int(np.where(moved, first_differs, shows).min()), came, moved, gone
 
 
-def _routers_replaced_before_new_cells(survey: Survey) -> Iterator[tuple[int, Mask, Mask]]:
+def _changes_before_new_cells(survey: Survey) -> Iterator[tuple[int, Mask, Mask]]:
     """A new cell has no earlier visit, so it is held against an earlier cell that hears the other APs as it does.
 
-    Unnoticed, it would be the only cell with the new router, and so the answer everywhere. Gives the row where its
-    visit starts, and which APs came and went.
+    Unnoticed, it would be the only cell with a new AP, and so the answer wherever that is heard. Gives the row where
+    its visit starts, and which APs came and went.
     """
     cells, firsts = np.unique(survey.cell, return_index=True)
-    later = survey.time[firsts] > np.fmax.accumulate(survey.time)[np.maximum(firsts - 1, 0)] + REPLACING_S
-    if not later.any():
+    pauses = survey.time[firsts] - np.fmax.accumulate(survey.time)[np.maximum(firsts - 1, 0)]
+    if not (later := pauses > REPLACING_S).any():
         return
     (first_heard, last_heard), times = _first_and_last_rows(survey), times_heard(survey)
     place = np.unique([cell.place for cell in survey.cells], return_inverse=True)[1][survey.cell]
     in_place = [np.flatnonzero(place == number) for number in range(place.max() + 1)]
-    for cell, row in zip(cells[later].tolist(), firsts[later].tolist(), strict=True):
+    for cell, row, pause in zip(cells[later].tolist(), firsts[later].tolist(), pauses[later].tolist(), strict=True):
         earlier = in_place[place[row]][: in_place[place[row]].searchsorted(row)]
-        if not (gone := (last_heard < row) & (times >= ROUTER_SHARE * len(earlier))).any():
+        gone = (last_heard < row) & (times >= ROUTER_SHARE * len(earlier))
+        # A newcomer alone is weaker evidence: a survey with coordinates meets new APs as it spreads.
+        is_added_room = pause > ONE_ROUND_S and survey.cells[cell].x is None
+        if not (gone.any() or is_added_room):
             continue
         earlier = earlier[_comparable(survey, earlier, row)]
         rows = np.flatnonzero((survey.cell == cell) & (survey.visit == survey.visit[row]))
@@ -167,20 +171,26 @@ def _routers_replaced_before_new_cells(survey: Survey) -> Iterator[tuple[int, Ma
             continue
         old_names, new_names = ({survey.ssids[ap] for ap in np.flatnonzero(one).tolist()} for one in (gone, loud))
         rest, namesake = ~(loud | gone), any(old_names & new_names)
+        alike_db = ALIKE_SHARE * (now[loud].max() - FAINT_DBM)
         for other in np.unique(survey.cell[earlier]).tolist():
             before = _usual_levels(survey, earlier[survey.cell[earlier] == other])
-            if (before[gone] >= LOUD_DBM).any() and _alike(before[rest], now[rest], if_silent=namesake):
+            if (before[gone] >= LOUD_DBM).any() and _alike(before[rest], now[rest], alike_db, if_silent=namesake):
                 yield row, came, gone
                 break
+            shared = np.count_nonzero(np.minimum(before, now) > FAINT_DBM)
+            unheard = loud & (before == -np.inf)
+            may_be_new = is_added_room and unheard.any() and shared >= FEWEST_ALIKE_APS
+            if may_be_new and _alike(before[~loud], now[~loud], alike_db):
+                yield row, unheard, np.zeros_like(gone)
 
 
-def _alike(before: Floats, now: Floats, *, if_silent: bool) -> bool:
+def _alike(before: Floats, now: Floats, within_db: float, *, if_silent: bool = False) -> bool:
     """Of usual levels: half of the APs in range are so in both, and about as loud. With none, it is `if_silent`."""
     either, both = np.maximum(before, now) > FAINT_DBM, np.minimum(before, now) > FAINT_DBM
     if not either.any():
         return if_silent
     differences = np.abs(before.clip(FAINT_DBM) - now.clip(FAINT_DBM))[either]
-    return bool(2 * both.sum() >= either.sum() and differences.mean() <= ALIKE_DB)
+    return bool(2 * both.sum() >= either.sum() and differences.mean() <= within_db)
 
 
 def _comparable(survey: Survey, rows: Ints, latest: int) -> Mask:

@@ -33,14 +33,17 @@ SECOND_ROUND = (
 
 
 def advise(
-    survey: Survey, held_out: HeldOut | None, planned: Iterable[Cell] = ()
+    survey: Survey, held_out: HeldOut | None, planned: Iterable[Cell] = (), *, aps_wait: bool = False
 ) -> tuple[list[Suggestion], list[str]]:
-    """The marks, best first, and sentences on what else would help."""
+    """The marks, best first, and sentences on what else would help.
+
+    With `aps_wait`, some APs will count only after more surveying, so it does not ask for more APs instead.
+    """
     scans = Counter({survey.cells[cell]: number for cell, number in Counter(survey.cell.tolist()).items()})
     unsurveyed = [cell for cell in planned if cell not in scans]
     aps = max(int(np.median(np.diff(survey.starts))), 1)
     rooms = [one for one in confusions(survey, held_out) if one.cell.x is None and one.taken_for.x is None]
-    hopeless = [one for one in rooms if _is_hopeless(survey, scans, one)]
+    hopeless = [one for one in rooms if not aps_wait and _is_hopeless(survey, scans, one)]
     gaps = _gaps(survey, unsurveyed, max(LEAST_GAP_M, GAP_WITH_ONE_AP_M / aps))
     cells = [
         *(_at(cell, "not surveyed yet") for cell in unsurveyed if cell.x is None),
@@ -51,7 +54,7 @@ def advise(
     first: dict[object, Suggestion] = {}
     for mark in (*gaps[: MOST_MARKS - min(len(cells), KEPT_FOR_CELLS)], *cells):
         first.setdefault((mark.place, mark.cell or (mark.floor, mark.x, mark.y)), mark)
-    remarks = list(_remarks(survey, aps, hopeless, dense=not gaps))
+    remarks = [] if aps_wait else list(_remarks(survey, aps, hopeless, dense=not gaps))
     if rooms and not hopeless:
         remarks.append(SECOND_ROUND)
     return list(first.values())[:MOST_MARKS], remarks

@@ -13,7 +13,7 @@ import numpy as np
 from wifiloc.positioning import methods
 from wifiloc.positioning.cleaning import NONE, rule_class
 from wifiloc.positioning.dataset.splits import fairest_split
-from wifiloc.positioning.dataset.superseded import load_current
+from wifiloc.positioning.dataset.superseded import NEW, load_current
 from wifiloc.positioning.dataset.survey import Survey
 from wifiloc.positioning.dataset.trials import held_out_trials
 from wifiloc.positioning.errors import WifilocError
@@ -97,7 +97,8 @@ def fit_site(store: Store, recipe: Recipe | None = None) -> Trained:
     summary = trained.model.summary
     summary.site, summary.revision = site_id, revision
     summary.anchors = anchors
-    summary.marks, remarks = advise(trained.survey, trained.held_out, planned)
+    aps_wait = NEW in current.set_aside.values()
+    summary.marks, remarks = advise(trained.survey, trained.held_out, planned, aps_wait=aps_wait)
     summary.remarks = [*filter(None, [why_no_estimate(trained.survey, summary.expected)]), *remarks]
     summary.ignored |= current.set_aside | dict.fromkeys(ignored, CHOSEN)
     summary.unwanted = unwanted

@@ -78,6 +78,18 @@ def test_a_room_that_is_added_after_a_new_router_is_not_the_answer_everywhere(st
     assert set(new) <= set(load_current(store).survey.aps.bssids)
 
 
+def test_a_room_that_is_added_after_a_new_ap_does_not_keep_it_to_itself(store, flat):
+    home = flat(5)
+    add_scans(store, home.survey([0, 2, 3, 4, 5], scans=12))
+    home.building.aps = [*home.building.aps, extender := home.building.new_ap(30)._replace(x=6, y=4)]
+    home.building.time += 86400
+    add_scans(store, home.survey([1], scans=12))
+    assert load_current(store).set_aside == {extender.bssid: NEW}
+    assert shares(store, home)[1] < 0.06
+    add_scans(store, home.survey(scans=12))
+    assert load_current(store).set_aside == {}
+
+
 def test_an_outbuilding_with_its_own_ap_replaces_no_router(store, flat):
     home = flat(5)
     add_scans(store, home.survey(range(5), scans=12))

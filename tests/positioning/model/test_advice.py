@@ -108,3 +108,9 @@ def test_following_the_marks_beats_as_many_visits_at_random():
     compare = runpy.run_path(Path(__file__).parents[3] / "benchmarks/advice.py")["compare"]
     first, at_random, advised = np.mean([compare(seed, draws=1) for seed in range(5)], axis=0)
     assert advised < at_random < first
+
+
+def test_more_aps_are_not_asked_for_while_some_wait_for_more_surveying():
+    tested = answered(survey_of(ROOMS, apart_db=0), [1, 0, 2])
+    assert "will not help" in advise(*tested)[1][0]
+    assert advise(*tested, aps_wait=True)[1] == [SECOND_ROUND]
