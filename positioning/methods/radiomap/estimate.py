@@ -20,7 +20,7 @@ NEVER = -1e4  # the log prior of a spot that only pads its tile
 OUTLIER = "the signals match no surveyed spot"
 MOST_CONFIDENCE = 0.995  # a held-out test of a few hundred scans can vouch for no more
 MOST_WRONG_ROOMS = 0.3  # the share that counts against a place's confidence; with more, its weights are flat already
-RADIUS_SPREADS = 1.62  # the 90% radius of a Gaussian, over the root of xx + yy: 1.52 if round, and 1.64 if a line
+RADIUS_SPREADS = 1.64  # the 90% radius of a Gaussian, over the root of xx + yy: 1.52 if round, and 1.64 if a line
 
 
 class Calibration(NamedTuple):

@@ -19,6 +19,7 @@ USUAL_TURNOVER_SHARE = 2.0
 MEDIAN_STEP = 0.07  # of a threshold, so that the usual change is known after a dozen scans
 LEAST_WEIGHT = 1e-13  # against the likeliest area; no one scan can say more
 MOST_SCANS = 20  # of a stay that count, which is about a minute
+FULL_HOLD_APS = 3.0  # fewer never give strong evidence, so a room must give way to less
 CLEAR_STAY_LOG_ODDS = 35.0  # over those scans; so much switches the room even if the device crept there unnoticed
 
 
@@ -44,10 +45,12 @@ class RoomFilter:
         still = (1 - walking) / (1 + self._move_odds(self._last, heard, ap_weight)) if self._last else 0.0
         self.scans = min(self.scans * still + 1, MOST_SCANS)
         self._mean_log_weight += (log_weight - self._mean_log_weight) / self.scans
-        log_odds = np.maximum(self._log_odds, -tuning.move_log_odds - tuning.rest_log_odds * still) + log_weight
+        hold = min(float(ap_weight[heard.ap].sum()) / FULL_HOLD_APS, 1) ** 2
+        behind = hold * (tuning.move_log_odds + tuning.rest_log_odds * still)
+        log_odds = np.maximum(self._log_odds, -behind) + log_weight
         best = int(log_odds.argmax())
         self._log_odds = log_odds - log_odds[best]
-        if self._last is None or -self._log_odds[self.area] > tuning.switch_log_odds * self.scans:
+        if self._last is None or -self._log_odds[self.area] > hold * tuning.switch_log_odds * self.scans:
             self.area = best
         elif (self._mean_log_weight.max() - self._mean_log_weight[self.area]) * self.scans > CLEAR_STAY_LOG_ODDS:
             self.area = int(self._mean_log_weight.argmax())

@@ -55,7 +55,7 @@ class Tuning(Struct, frozen=True, kw_only=True):
     spacing_share: float = 0.3  # and by more where the spots are far apart
     misfit_power: float = 0.5  # of the variance's growth with the levels' cost
     lone_ap_variance: float = 16.0  # the variance grows by this over 1 + APs²: a scan that short may have lost most
-    held_out_radius: float = 1.74  # over the spread: what held-out cells ask for where the default radius is right
+    held_out_radius: float = 1.7  # over the spread: what held-out cells ask for where the default radius is right
     radius_pull: float = 0.88  # the power of what they ask for
     spacing_power: float = -0.11  # a held-out cell of a sparse survey leaves a wider gap than users meet
 

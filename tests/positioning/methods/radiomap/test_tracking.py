@@ -109,6 +109,20 @@ def test_a_device_that_creeps_into_another_room_is_not_held_for_ever(fit, in_roo
     assert (shown[0], shown[-1]) == ("lobby", "kitchen")
 
 
+@pytest.mark.parametrize("aps", [1, 2])
+def test_with_one_router_a_track_is_right_as_often_as_single_scans(fit, in_room, aps):
+    shares = []
+    for seed in range(8):
+        home = Building(seed, columns=4, rows=1, room_size=4, aps=aps)
+        model = fit(scan for room in range(4) for scan in in_room(home, room, 12))
+        stays = [scan for room in (0, 2, 1, 3) * 5 for scan in in_room(home, room, 10, reach=0.1)]
+        shares.append(
+            [fmean(way(scan).room == scan.cell for scan in stays) for way in (model.locate, model.track().update)]
+        )
+    single, tracked = map(fmean, zip(*shares, strict=True))
+    assert tracked > single - 0.03
+
+
 def test_weak_evidence_holds_the_room(fit, in_room):
     home = Building(2, columns=2, rows=1, room_size=4, aps=4)
     survey = in_room(home, 0, 15) + in_room(home, 1, 15)
