@@ -196,8 +196,9 @@ def _alike(before: Floats, now: Floats, within_db: float, *, if_silent: bool = F
 def _comparable(survey: Survey, rows: Ints, latest: int) -> Mask:
     """Two devices compare only if they name their channels."""
     told = np.array([bool(channels) for channels in survey.channel_sets])
-    same: Mask = survey.device[rows] == survey.device[latest]
-    return same | (told[survey.channel_set[rows]] & bool(told[survey.channel_set[latest]]))
+    both_told = told[survey.channel_set[rows]] & told[survey.channel_set[latest]]
+    comparable: Mask = (survey.device[rows] == survey.device[latest]) | both_told
+    return comparable
 
 
 def _comparable_visits(survey: Survey) -> Iterator[list[Ints]]:
