@@ -24,7 +24,7 @@ LEAST_NOVELTY = 0.02  # ...and each further one as this much
 LOUD_DBM = -75.0  # a fainter AP that is missed once in a stay is mostly missed throughout...
 FAINT_SHARE = 0.1  # ...so its further misses count this much
 MOST_CHANCE = 0.7  # of being heard: misses come in runs, so none counts as rarer than 0.3
-MUTED_NATS = 7.0  # after misses in a row with a chance of one in a thousand, missing the AP costs a spot nothing
+MUTED_NATS = 3.5  # after misses in a row with a chance of one in thirty, missing the AP costs a spot nothing
 VANISHED_NATS = 14.0  # and at one in a million it is called vanished
 
 MISFIT_SCANS = 30  # an AP's share of readings that are CHANGE_DB off the map is taken over about this many

@@ -30,10 +30,10 @@ class Tuning(Struct, frozen=True, kw_only=True):
 
     # Rooms without coordinates.
     room_spots: int = 6  # a room's scans are clustered into at most so many spots
-    spot_share: float = 0.5  # how far a spot lies from its room's mean towards its own scans
-    scatter_share: float = 0.25  # of the variance that is the room's own, for an AP that it always hears
+    spot_share: float = 0.523  # how far a spot lies from its room's mean towards its own scans
+    scatter_share: float = 0.21  # of the variance that is the room's own, for an AP that it always hears
     rare_rate: float = 0.025  # an AP heard in this share of a room's scans has half the faint variance
-    noise_ratio: float = 0.8  # an AP counts half if its variance between rooms is this share of that within them
+    noise_ratio: float = 0.586  # an AP counts half if its variance between rooms is this share of that within them
 
     # The score.
     level_weight: float = 13.0
@@ -88,15 +88,18 @@ class Tunings(NamedTuple):
         level_weight=46.0,
         tail_variances=16.0,
         fade_share=1.0,
-        gain_sd_db=3.0,
+        gain_sd_db=2.6,
         hit_weight=1.4,
-        miss_weight=2.0,
+        miss_weight=1.75,
         overlap_weight=6.0,
         few_aps=2.2,
-        repeat_power=0.24,
+        repeat_power=0.19,
         outlier_cost=0.5,
         outlier_shortfall=0.36,
-        certainty=0.76,
+        certainty=0.667,
+        move_db=4.77,
+        move_turnover=0.114,
+        move_log_odds=1.22,
     )
 
     def of(self, xy: Floats) -> Tuning:
