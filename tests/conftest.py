@@ -25,6 +25,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Packed bytes hold the time, so two workers would give one test two names."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of public surveys (data/) and sample files (samples/), which the repository does not carry."""

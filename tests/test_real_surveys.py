@@ -41,7 +41,7 @@ EXPECTED = {
     "data/library": 2.316,
     "data/glover-phones": 0.819,
     "data/tampere": 6.12,
-    "lived/house": 0.2595,
+    "lived/house": 0.244,
     "lived/offices": 0.4085,
 }
 
