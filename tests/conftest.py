@@ -1,5 +1,6 @@
 import math
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -20,6 +21,9 @@ from wifiloc.scanners.simulated import Building, Spot
 
 ROOT = Path(__file__).parent.parent
 COMMAND = Path(sys.executable).with_name("wifiloc")
+
+# A run in the background ignores Ctrl-C, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

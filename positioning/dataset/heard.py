@@ -12,6 +12,7 @@ from wifiloc.positioning.limits import WEAKEST_RSSI_DBM
 from wifiloc.positioning.scan import OPT_OUT_SUFFIX, Reading, Scan, canonical_bssid, oldest_fresh_age
 
 UNKNOWN_FREQ = 0
+BAND_MHZ = 1000  # whole gigahertz tell the bands apart
 REMEMBERED_CHANNEL_SETS = 32  # a daemon uses two or three; other programs' scans can bring any number
 
 _NUMBER, _LEVEL = np.dtype(np.intp), np.dtype(np.float32)  # numpy would look these up for each scan
@@ -45,10 +46,15 @@ class ApIndex:
         self.numbers = {bssid: number for number, bssid in enumerate(bssids)}
         self.allowed_nomap: Collection[str] = self.numbers  # BSSIDs and SSIDs that count though they end in `_nomap`
         self.familiar: Container[str] = ()  # APs that are not mapped, but are no sign of being elsewhere
+        self._bands = {freq // BAND_MHZ for freq in freqs.tolist() if freq}
         self._scanned: dict[tuple[int, ...], NDArray[np.bool_] | None] = {}
 
     def __len__(self) -> int:
         return len(self.bssids)
+
+    def covers_band(self, freq: int | None) -> bool:
+        """A survey by a 2.4 GHz card says nothing about APs on 5 GHz."""
+        return not (freq and self._bands) or freq // BAND_MHZ in self._bands
 
     def hear(self, scan: Scan) -> Heard:
         oldest, numbers = oldest_fresh_age(scan.duration), self.numbers

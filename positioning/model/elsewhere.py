@@ -28,7 +28,6 @@ UNBACKED_STRANGERS = 8  # ...but for enough strangers to outnumber one dual-band
 LONE_APS = 2  # so few need no strangers, if they are loud and most of their company is missing
 LOUD_DBM = -60.0  # a faint AP is alone at the edge of any survey
 LONE_MISSING = 2.5  # missing APs for each of those
-BAND_MHZ = 1000  # whole gigahertz tell the bands apart
 
 
 def company_of(survey: Survey) -> NDArray[np.float32]:
@@ -45,15 +44,13 @@ def somewhere_else() -> Position:
 class Surroundings:
     def __init__(self, company: NDArray[np.float32], aps: ApIndex) -> None:
         self._company = company
-        self._bands = {freq // BAND_MHZ for freq in aps.freqs.tolist() if freq}
+        self._aps = aps
 
     def rule_out(self, heard: Heard) -> bool:
         known = len(heard.ap)
         if not known or (known > LONE_APS and (1 + BACKED_RATIO) * len(heard.strangers) < OUTNUMBERED * known):
             return False
-        # A survey by a 2.4 GHz card says nothing about APs on 5 GHz.
-        bands = self._bands
-        strangers = sum(not (one.freq and bands) or one.freq // BAND_MHZ in bands for one in heard.strangers)
+        strangers = sum(self._aps.covers_band(one.freq) for one in heard.strangers)
         company = self._company.take(heard.ap, mode="clip").mean()
         scanned = 1 if heard.scanned is None else heard.scanned.mean()
         return bool(_outnumbered(known, strangers, company * scanned, heard.rssi.max()))

@@ -19,6 +19,8 @@ def test_the_service_learns_a_new_ap_and_still_knows_it_after_a_restart(lab):
     def learned():
         return json.loads(lab.run("wifiloc status --json"))["daemon"]["health"].get("learned")
 
+    lab.stand_in("bedroom")  # in the kitchen it is too faint to be worth a channel, and the next sweep is minutes away
+    lab.run("wifiloc scan")
     with lab.positions() as wait_for:
         for room in [*lab.rooms] * 3:
             lab.stand_in(room)

@@ -42,7 +42,6 @@ LOST_SHARE = 0.25  # of the surveyed signal: losing so much begins to cost accur
 NEW_SHARE = 0.5  # of the heard signal: new APs do no harm, but a new survey would gain from them
 FEW_APS = 5  # among so few, the blame can wander from one to another and never settle...
 BLAMED_SHARE = 0.3  # ...so this share of scans with a culprit is a warning
-BAND_MHZ = 1000  # whole gigahertz tell the bands apart
 
 
 class ApMonitor:
@@ -59,7 +58,6 @@ class ApMonitor:
         self._moved: Mask = np.zeros(len(aps), dtype=np.bool_)
         self._counts: Mask | None = None  # by AP, unless all do
         self._scans, self._lost, self._new, self._blamed = 0, 0.0, 0.0, 0.0
-        self._bands = {freq // BAND_MHZ for freq in aps.freqs.tolist() if freq}
 
     def corrected(self, heard: Heard) -> Heard:
         """The scan as the survey's device would have heard it, with no word on the APs that changed."""
@@ -179,8 +177,7 @@ class ApMonitor:
         if self._counts is not None and (surveyed := float(loud.dot(aps < self._surveyed))):
             lost = max(1 - float(loud.dot(self._counts.take(aps))) / surveyed, 0)
         for one in heard.strangers:
-            # A survey by a 2.4 GHz card says nothing about APs on 5 GHz.
-            if one.rssi > FAINT_DBM and (not (one.freq and self._bands) or one.freq // BAND_MHZ in self._bands):
+            if one.rssi > FAINT_DBM and self._aps.covers_band(one.freq):
                 new += one.rssi - FAINT_DBM
         if new:
             new /= new + float(np.maximum(heard.rssi - FAINT_DBM, 0).sum())

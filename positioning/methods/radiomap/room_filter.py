@@ -65,7 +65,9 @@ class RoomFilter:
 
     def _move_odds(self, before: Heard, now: Heard, ap_weight: Singles) -> float:
         """From how far the levels changed and how many APs came or went, against what is usual for this card."""
-        old, new = _levels(before, now), _levels(now, before)
+        # The map may have dropped a learned AP since the last scan.
+        old = {ap: rssi for ap, rssi in _levels(before, now).items() if ap < len(ap_weight)}
+        new = _levels(now, before)
         weight = dict(zip(either := list(old | new), ap_weight[either].tolist(), strict=True))
         both = sum(weight[ap] for ap in new if ap in old)
         if not both:
