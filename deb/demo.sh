@@ -4,7 +4,6 @@
 set -euo pipefail
 [ "$(id -u)" = 0 ] || exec sudo --preserve-env=LAB "$0" "$@" # for making Debian roots
 REPO=$(realpath "$(dirname "$0")/..")
-# QEMU's default processor has 512-bit SVE, on which OpenBLAS 0.3.30's spotrf is wrong. It is right on this one.
 PI_4=(/qemu -cpu cortex-a72)
 ROOTS=${LAB:-/var/cache/wifiloc-lab}/others
 "$REPO/tests/lab/needs.sh" qemu-user-static mmdebstrap
